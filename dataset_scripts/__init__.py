@@ -1,0 +1,1 @@
+"""Dialogues, their readers, their perturbations and datasets of pairs. Imports no torch."""

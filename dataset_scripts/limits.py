@@ -1,0 +1,27 @@
+"""Limits on input, far above real use. Past them input is refused; below them nothing is cut."""
+
+from collections.abc import Sequence
+
+from .dialogue import Turn
+from .errors import InputError
+
+MAX_TURNS = 20_000
+MAX_TURN_CHARACTERS = 1_000_000
+MAX_RECORD_CHARACTERS = 16 * 2**20
+MAX_JSON_DEPTH = 200
+MAX_DOCUMENT_BYTES = 512 * 2**20  # For the forms that are read whole.
+MAX_ARCHIVE_DEPTH = 3
+
+
+def check_turns(turns: Sequence[Turn]) -> None:
+    if len(turns) > MAX_TURNS:
+        raise InputError(f"the dialogue has more than {MAX_TURNS:,} utterances. Split it into several.")
+    lengths = [len(turn.text) for turn in turns]
+    if max(lengths, default=0) > MAX_TURN_CHARACTERS:
+        raise InputError(f"an utterance has more than {MAX_TURN_CHARACTERS:,} characters. Split it into several.")
+    if sum(lengths) > MAX_RECORD_CHARACTERS:
+        raise record_too_large()
+
+
+def record_too_large() -> InputError:
+    return InputError(f"the record is larger than {MAX_RECORD_CHARACTERS >> 20} MB. Split it into several.")

@@ -1,0 +1,1 @@
+"""Readers for every supported form of dialogue."""

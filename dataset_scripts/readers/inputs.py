@@ -1,0 +1,130 @@
+"""From what a user names (files, folders, archives, standard input, a Hub id) to a stream of dialogues."""
+
+import csv
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from ..dialogue import Dialogue
+from ..errors import InputError, first_line
+from ..limits import MAX_ARCHIVE_DEPTH, check_turns
+from ..splits import split_named
+from . import dailydialog
+from .forms import READERS, form_by_content, form_by_name
+from .options import ReadOptions
+from .source import Source
+
+Input = str | os.PathLike[str] | Source
+Found = Iterator[Dialogue | InputError]
+HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]+)?")
+PAPERWORK = re.compile(r"(readme|license|licence|copying|notice|changelog)\b.*|.*-metadata\.csv", re.IGNORECASE)
+UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, NotImplementedError, RuntimeError)
+
+
+def read_dialogues(inputs: Input | Iterable[Input], options: ReadOptions | None = None) -> Iterator[Dialogue]:
+    """Stream the dialogues of one input or several, in order.
+
+    Args:
+        inputs: Files in any supported form, folders, zip archives, ``-`` for standard input, Hub dataset ids.
+        options: Column names, the encoding, and what to do with bad records.
+
+    Raises:
+        InputError: For a bad record (unless ``options.on_invalid`` is set), and for an input with no dialogues.
+    """
+    options = options or ReadOptions()
+    with resolved([inputs] if isinstance(inputs, str | os.PathLike | Source) else inputs) as sources:
+        for source in sources:
+            is_empty = True
+            for found in _read(source, options, depth=0):
+                is_empty = False
+                if isinstance(found, Dialogue):
+                    yield found
+                elif options.on_invalid:
+                    options.on_invalid(found)
+                else:
+                    raise found
+            if is_empty:
+                raise InputError(f"{source.label}: no dialogues in it. Check that this is the input you meant.")
+
+
+@contextmanager
+def resolved(inputs: Iterable[Input]) -> Iterator[list[Source]]:
+    """The inputs as sources that can be read more than once. A missing one is reported before any is read."""
+    with ExitStack() as stack:
+        yield [given if isinstance(given, Source) else _resolve(os.fspath(given), stack) for given in inputs]
+
+
+def _resolve(given: str, stack: ExitStack) -> Source:
+    path = Path(given).expanduser()
+    if given != "-" and given and (path.is_file() or path.is_dir()):
+        return Source(path, given)
+    if given == "-" or (given and path.exists()):
+        spool = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dicoh-"))) / "stream"
+        with spool.open("wb") as copy:
+            shutil.copyfileobj(sys.stdin.buffer if given == "-" else stack.enter_context(path.open("rb")), copy)
+        return Source(spool, "stdin" if given == "-" else given)
+    raise InputError(f"{given}: no such file or folder. Check the path.")
+
+
+def _read(source: Source, options: ReadOptions, depth: int, named: bool = True) -> Found:
+    """Read one file or folder. A file that was not ``named`` by the user may be left out, with a note."""
+    try:
+        if source.entry.is_dir():
+            yield from _read_folder(source, options, depth)
+            return
+        form = form_by_name(source)
+        if source.suffix == ".zip" or (named and form is None and form_by_content(source) == "zip"):
+            yield from _read_archive(source, options, depth + 1)
+        elif named or (form and not PAPERWORK.fullmatch(source.name)):
+            yield from _read_file(source, options.form or form or form_by_content(source), options)
+        else:
+            options.on_note(f"{source.label}: left out; its name is not that of a file of dialogues.")
+    except InputError as error:
+        yield error
+    except UnicodeError as error:
+        yield InputError(f"{source.label}: the text is not in that encoding ({error}). Name another --encoding.")
+    except UNREADABLE as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        yield InputError(f"{source.label}: cannot be read ({cause}). Check that the file is whole and readable.")
+
+
+def _read_archive(source: Source, options: ReadOptions, depth: int) -> Found:
+    if depth > MAX_ARCHIVE_DEPTH:
+        raise InputError(f"{source.label}: archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack them.")
+    with source.open() as stream, zipfile.ZipFile(stream) as archive:
+        yield from _read_folder(Source(zipfile.Path(archive), source.label), options, depth)
+
+
+def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
+    names = sorted({entry.name for entry in folder.entry.iterdir()} - {"__MACOSX"})
+    if {"train", "train.zip"}.intersection(names) and "dialogues_text.txt" in names:
+        names.remove("dialogues_text.txt")  # DailyDialog holds every dialogue twice: here, and in its splits.
+    for name in names:
+        if not (name.startswith((".", "~$")) or dailydialog.LABEL_FILE.fullmatch(name)):
+            yield from _read(folder.child(name), options, depth, named=False)
+
+
+def _read_file(source: Source, form: str, options: ReadOptions) -> Found:
+    if form not in READERS:
+        raise InputError(f"unknown form {form!r}. Use one of: {', '.join(READERS)}.")
+    split = split_of_file(source)
+    for found in READERS[form](source, options):
+        if isinstance(found, Dialogue):
+            found.split = found.split or split
+            try:
+                check_turns(found.turns)
+            except InputError as error:
+                found = error.at(found.place)
+        yield found
+
+
+def split_of_file(source: Source) -> str | None:
+    """The split in a name such as ``train.jsonl`` or ``test-00000-of-00002.parquet``."""
+    return split_named(re.split(r"\.|-\d", source.name)[0])

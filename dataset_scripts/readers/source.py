@@ -1,0 +1,86 @@
+"""A file to read, wherever it lies: on disk, in a zip archive, behind gzip."""
+
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO, NamedTuple, cast
+
+from ..errors import InputError
+from ..limits import MAX_DOCUMENT_BYTES
+
+Entry = Path | zipfile.Path
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+class Document(NamedTuple):
+    text: str
+    encoding: str
+
+
+@dataclass(frozen=True)
+class Source:
+    entry: Entry
+    label: str  # How messages name it.
+
+    @property
+    def name(self) -> str:
+        return self.entry.name[:-3] if self.entry.name.lower().endswith(".gz") else self.entry.name
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    def child(self, name: str) -> "Source":
+        return Source(self.entry / name, f"{self.label.rstrip('/')}/{name}")
+
+    def sibling(self, name: str) -> "Source":
+        """The file of that name beside this one, gzipped or not."""
+        if (self.entry.parent / f"{name}.gz").exists():
+            name += ".gz"
+        return Source(self.entry.parent / name, self.label.removesuffix(self.entry.name) + name)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.entry.open("rb") as stream:
+            if cast(io.BufferedReader, stream).peek(2).startswith(GZIP_MAGIC):
+                with gzip.open(stream) as unzipped:
+                    yield cast(IO[bytes], unzipped)
+            else:
+                yield stream
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(4096)
+
+    def content(self) -> bytes:
+        content = io.BytesIO()
+        with self.open() as stream:
+            while chunk := stream.read(2**20):
+                if content.write(chunk) and content.tell() > MAX_DOCUMENT_BYTES:
+                    raise InputError(
+                        f"{self.label}: this form is read whole, up to {MAX_DOCUMENT_BYTES >> 20} MB. "
+                        "Split the file, or use JSON Lines or Parquet."
+                    )
+        return content.getvalue()
+
+    def document(self, encoding: str | None) -> Document:
+        """The whole file as text, with its line ends as they are."""
+        content = self.content()
+        if encoding is None and content:
+            from bs4 import UnicodeDammit
+
+            decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+            text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+        else:
+            text = content.decode(encoding or "utf-8")
+        if "\0" in text:
+            raise InputError(f"{self.label}: this is not text in {encoding}. If it is text, name its --encoding.")
+        return Document(text.removeprefix("\ufeff"), encoding or "utf-8")
+
+    def lines(self, encoding: str | None) -> list[str]:
+        """The lines without their ends. Unlike ``str.splitlines``, only CR and LF end a line."""
+        return [line.rstrip("\n") for line in io.StringIO(self.document(encoding).text, newline=None)]

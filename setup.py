@@ -1,0 +1,50 @@
+import re
+from pathlib import Path
+
+from setuptools import find_namespace_packages, setup
+
+ROOT = Path(__file__).parent
+DEMO = ["gradio>=6,<7"]
+
+setup(
+    name="dicoh",
+    version=re.findall(r'__version__ = "(.+)"', (ROOT / "modeling_dicoh/__init__.py").read_text(encoding="utf-8"))[0],
+    description="Tells which conversations are coherent, shows where the others break, and filters them, on a CPU.",
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license_files=["LICENSE", "LICENSE-WEIGHTS.md"],
+    license_expression="Apache-2.0 AND CC-BY-NC-SA-4.0 AND PDDL-1.0",
+    python_requires=">=3.11",
+    packages=find_namespace_packages(include=["modeling_dicoh*", "dataset_scripts*"], exclude=["*.__pycache__"]),
+    package_data={"": ["*.yaml", "*.json", "*.safetensors", "*.jinja", "*.md", "*.txt", "py.typed"]},
+    entry_points={"console_scripts": ["dicoh = modeling_dicoh.cli:main"]},
+    install_requires=[
+        "accelerate>=1.16,<2",
+        "beautifulsoup4>=4.13",
+        "datasets>=5.2,<6",
+        "evaluate>=0.4.6,<1",
+        "httpx2>=2",
+        "huggingface_hub>=2.8,<3",
+        "jinja2>=3.1",
+        "numpy>=2",
+        "openpyxl>=3.1",
+        "pyarrow>=21",
+        "pydantic>=2.7,<3",
+        "pysubs2>=1.8",
+        "pyyaml>=6",
+        "rich>=14",
+        "safetensors>=0.5",
+        "scipy>=1.15",
+        "tokenizers>=0.22",
+        "torch>=2.6,<3",
+        "tqdm>=4.66",
+        "transformers>=5.27,<6",
+        "webvtt-py>=0.5",
+        "wrapt>=1.16",
+    ],
+    extras_require={
+        "demo": DEMO,
+        "test": [*DEMO, "build", "hypothesis", "playwright", "pytest", "pytest-xdist", "tensorboard"],
+        "lint": ["mypy", "ruff", "types-PyYAML"],
+    },
+)
