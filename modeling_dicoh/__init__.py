@@ -1,0 +1,36 @@
+"""DiCoh: which conversations are coherent, and where the others break."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wrapt import register_post_import_hook
+
+from .shipped import DEFAULT_CHECKPOINT
+
+if TYPE_CHECKING:
+    from .model import DiCohConfig, DiCohForCoherence
+    from .scoring.result import DialogueScore
+    from .scoring.scorer import Scorer
+    from .training.run import train
+
+__version__ = "0.1.0"
+__all__ = ["DEFAULT_CHECKPOINT", "DiCohConfig", "DiCohForCoherence", "DialogueScore", "Scorer", "train"]
+
+_MODULES = {
+    "DiCohConfig": ".model",
+    "DiCohForCoherence": ".model",
+    "DialogueScore": ".scoring.result",
+    "Scorer": ".scoring.scorer",
+    "train": ".training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+# `import modeling_dicoh` must teach the Auto classes this model, yet `dicoh --help` must not wait for torch.
+# So the model registers itself as soon as transformers is imported, before or after this package.
+register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")

@@ -1,0 +1,144 @@
+"""Recurrent layers over sequences of mixed length, with little padding."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from .packing import starts_of
+
+MAX_GROUP_STEPS = 4096  # Keeps a group's states in the processor's cache, and bounds memory.
+MAX_LONG_GROUP_STEPS = 65536
+# Groups come in multiples of this. Fewer rows would leave the matrix units idle, and oneDNN compiles a kernel for
+# each new shape, which takes longer than running it.
+GROUP_UNIT = 16
+GOOD_FILL, LEAST_FILL = 0.7, 0.4  # The shortest member's share of the longest: in a full group, and in a small one.
+
+
+class LengthGroup(NamedTuple):
+    """Sequences of similar length, laid out time first. Padding repeats a real position."""
+
+    members: Tensor  # (sequences,)
+    lengths: Tensor  # (sequences,)
+    positions: Tensor  # (steps, sequences) into the sequences laid end to end
+    mask: Tensor  # (steps, sequences) true at real steps
+
+
+def length_groups(lengths: Tensor) -> Iterator[LengthGroup]:
+    """Group sequences, longest first."""
+    starts = starts_of(lengths)
+    negated, order = torch.sort(-lengths, stable=True)
+    ascending = negated.tolist()
+    first = 0
+    while first < len(ascending):
+        longest = -ascending[first]
+        similar, passable = (bisect_right(ascending, -longest * fill) - first for fill in (GOOD_FILL, LEAST_FILL))
+        size = min(similar, MAX_GROUP_STEPS // longest) // GROUP_UNIT * GROUP_UNIT
+        size = size or max(1, min(passable, GROUP_UNIT, MAX_LONG_GROUP_STEPS // longest))
+        members = order[first : first + size]
+        steps = torch.arange(longest, device=lengths.device)[:, None]
+        own = lengths[members]
+        yield LengthGroup(members, own, starts[members] + torch.minimum(steps, own - 1), steps < own)
+        first += size
+
+
+def in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
+    """Join the groups' results, and put each row at its place."""
+    return torch.cat(parts).index_select(0, torch.cat(places).argsort())
+
+
+@cache
+def _cpu_has_bfloat16() -> bool:
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16"))
+
+
+def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
+    """The states of an LSTM over ``(steps, sequences, features)``."""
+    on_cpu = inputs.device.type == "cpu"
+    if on_cpu and not (torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()):
+        # Under autocast, the fused kernel crashes on a processor that lacks the narrow type.
+        with torch.autocast("cpu", enabled=False):
+            return lstm(inputs.to(lstm.weight_ih_l0.dtype))[0]  # type: ignore[union-attr,arg-type]
+    return lstm(inputs.to(lstm.weight_ih_l0.dtype))[0]  # type: ignore[union-attr,arg-type]
+
+
+class Dense(nn.Linear):
+    """A linear layer that, under autocast on a CPU, pads its rows to one of a few counts, for kernels to be reused."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (input.is_cpu and torch.is_autocast_enabled("cpu")):
+            return super().forward(input)
+        rows = len(input)
+        unit = max(1 << max(rows.bit_length() - 3, 0), 64)
+        return super().forward(nn.functional.pad(input, (0, 0, 0, -rows % unit)))[:rows]
+
+
+class Pooled(NamedTuple):
+    vectors: Tensor  # (sequences, 2 * hidden) the states, weighted by attention
+    attention: Tensor  # (items,) sums to one within each sequence
+    ends: Tensor  # (sequences, 2 * hidden) the last state of each direction
+
+
+class AttentiveBiLSTM(nn.Module):
+    """A BiLSTM whose states are pooled by attention: the paper's layer for both words and utterances.
+
+    The two directions are separate LSTMs over right-padded input, because that form takes PyTorch's
+    fused CPU kernel and packed sequences do not.
+    """
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.forward_lstm = nn.LSTM(input_size, hidden_size)
+        self.backward_lstm = nn.LSTM(input_size, hidden_size)
+        self.attention = nn.Linear(2 * hidden_size, 1, bias=False)
+
+    def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Pooled:
+        """Read sequences of the given lengths, whose ``items`` lie end to end and are rows of ``table``."""
+        groups = list(length_groups(lengths))
+        results = [self._read(table, items, group) for group in groups]
+        members = [group.members for group in groups]
+        return Pooled(
+            in_order([result.vectors for result in results], members),
+            in_order([result.attention for result in results], [group.positions[group.mask] for group in groups]),
+            in_order([result.ends for result in results], members),
+        )
+
+    def _read(self, table: Tensor, items: Tensor, group: LengthGroup) -> Pooled:
+        steps = torch.arange(len(group.mask), device=table.device)[:, None]
+        # Reverse within each length, so that padding never reaches the backward state.
+        mirror = torch.where(group.mask, group.lengths - 1 - steps, steps)
+        rows = items[group.positions]
+        forward = run_lstm(self.forward_lstm, embedding(rows, table))  # (steps, sequences, hidden)
+        backward = run_lstm(self.backward_lstm, embedding(rows.gather(0, mirror), table))  # in mirrored order
+
+        # Mirroring the logits and weights is the same as mirroring the states, and far cheaper.
+        forward_vector, backward_vector = self.attention.weight[0].to(forward.dtype).chunk(2)
+        logits = (forward * forward_vector).sum(2) + (backward * backward_vector).sum(2).gather(0, mirror)
+        weights = logits.float().masked_fill(~group.mask, -torch.inf).softmax(dim=0).to(forward.dtype)
+        vectors = [(weights[..., None] * forward).sum(0), (weights.gather(0, mirror)[..., None] * backward).sum(0)]
+
+        last = (group.lengths - 1) * len(group.members) + torch.arange(len(group.members), device=table.device)
+        ends = [states.flatten(0, 1).index_select(0, last) for states in (forward, backward)]
+        return Pooled(torch.cat(vectors, dim=1), weights[group.mask], torch.cat(ends, dim=1))
+
+
+class CausalLSTM(nn.Module):
+    """A forward-only LSTM that returns its state after every item."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(input_size, hidden_size)
+
+    def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Tensor:
+        states, places = [], []
+        for group in length_groups(lengths):
+            real = group.mask.flatten().nonzero()[:, 0]
+            padded = run_lstm(self.lstm, embedding(items[group.positions], table))
+            states.append(padded.flatten(0, 1).index_select(0, real))
+            places.append(group.positions.flatten()[real])
+        return in_order(states, places)  # (items, hidden)
