@@ -1,0 +1,1 @@
+"""Checkpoint folders, their cards, and the Hugging Face Hub."""

@@ -1,0 +1,64 @@
+"""``training.json``: how a checkpoint was trained and what was measured on it. Its card is generated from this."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dataset_scripts.errors import InputError, first_line
+
+from .. import __version__
+from ..model import DiCohForCoherence
+from ..model.saving import RECORD_FILE, weights_digest
+
+if TYPE_CHECKING:
+    from ..training.corpus import Corpus
+    from ..training.state import Progress
+
+FORMAT_VERSION = 1
+RunRecord = dict[str, Any]
+
+
+def new_record(
+    model: DiCohForCoherence,
+    recipe_name: str,
+    corpora: Sequence["Corpus"],
+    progress: "Progress",
+    start: DiCohForCoherence | None,
+    start_name: str | os.PathLike[str] | None,
+) -> RunRecord:
+    earlier = (record_of(start) if start else None) or {}
+    return {
+        "format_version": FORMAT_VERSION,
+        "dicoh_version": __version__,
+        "weights_sha256": weights_digest(model.state_dict()),
+        "recipe_name": recipe_name,
+        "started_from": Path(start_name).name if start_name else None,
+        "corpora": {corpus.name: len(corpus.train) for corpus in corpora},
+        # Their licences follow the weights.
+        "earlier_corpora": [*earlier.get("earlier_corpora", ()), *earlier.get("corpora", ())],
+        "settings": progress.settings,
+        "minutes": round(progress.seconds / 60, 1),
+        "best_epoch": progress.best_epoch["epoch"],
+        "epochs": progress.epochs,
+        "results": [],
+    }
+
+
+def read_record(folder: Path) -> RunRecord | None:
+    path = folder / RECORD_FILE
+    try:
+        return json.loads(path.read_bytes()) if path.is_file() else None
+    except ValueError as error:
+        raise InputError(f"{path}: not valid JSON ({first_line(error)}). Restore or remove it.") from error
+
+
+def record_of(model: DiCohForCoherence) -> RunRecord | None:
+    """The record of the folder that a model came from, unless its weights have changed since."""
+    record = read_record(Path(model.name_or_path)) if model.name_or_path else None
+    return record if record and record.get("weights_sha256") == weights_digest(model.state_dict()) else None
+
+
+def write_record(folder: Path, record: RunRecord) -> None:
+    (folder / RECORD_FILE).write_text(json.dumps(record, indent=2) + "\n")

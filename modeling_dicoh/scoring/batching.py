@@ -1,0 +1,25 @@
+"""Batches of bounded size from a stream of dialogues."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from dataset_scripts.dialogue import Turn
+
+Item = TypeVar("Item")
+# Large enough that utterances of each length fill a matrix, small enough to need about 100 MB.
+BATCH_CHARACTERS = 400_000
+TURN_CHARACTERS = 30  # What a turn costs besides its words.
+
+
+def batches(items: Iterable[Item], turns_of: Callable[[Item], Sequence[Turn]]) -> Iterator[list[Item]]:
+    """Group items in order, by the amount of text. A dialogue is never split."""
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += TURN_CHARACTERS + sum([len(turn.text) + TURN_CHARACTERS for turn in turns_of(item)])
+        if size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

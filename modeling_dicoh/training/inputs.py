@@ -1,0 +1,63 @@
+"""From what a user passes to ``train`` to corpora."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dataset_scripts.corpora import read_corpora
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.errors import InputError
+from dataset_scripts.splits import split_named
+from dataset_scripts.pairs_folder import is_pairs_folder, read_pair_groups
+from dataset_scripts.readers.objects import as_dialogues
+from dataset_scripts.readers.options import ReadOptions
+
+from .corpus import Corpus, check_corpora, corpus_from_dialogues, corpus_from_pairs
+from .recipe import Recipe
+
+logger = logging.getLogger(__name__)
+
+
+def load_corpora(
+    inputs: str | os.PathLike[str] | Iterable[Any], recipe: Recipe, options: ReadOptions | None
+) -> list[Corpus]:
+    items = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    if isinstance(items, Mapping):  # A DatasetDict, or a dict like it: dialogues by split.
+        corpora = [corpus_from_dialogues("dialogues", _by_split(items, options), recipe)]
+    elif (items := list(items)) and all(isinstance(item, str | os.PathLike) for item in items):
+        corpora = _from_paths(items, recipe, options)
+    else:
+        corpora = [corpus_from_dialogues("dialogues", as_dialogues(items, options.column if options else None), recipe)]
+    check_corpora(corpora, recipe)
+    for corpus in corpora:
+        short = (
+            f"; {corpus.too_short:,} of under {recipe.min_utterances} utterances left out" if corpus.too_short else ""
+        )
+        counts = f"{len(corpus.train):,} dialogues to train on, {len(corpus.validation_originals):,} to validate on"
+        logger.info("%s: %s%s", corpus.name, counts, short)
+    return corpora
+
+
+def _by_split(splits: Mapping[str, Iterable[Any]], options: ReadOptions | None) -> Iterator[Dialogue]:
+    for name, items in splits.items():
+        if not (split := split_named(name)):
+            raise InputError(f"unknown split {name!r}. Name the splits train, validation and test.")
+        for dialogue in as_dialogues(items, options.column if options else None):
+            yield replace(dialogue, split=split)
+
+
+def _from_paths(paths: list[Any], recipe: Recipe, options: ReadOptions | None) -> list[Corpus]:
+    corpora = [
+        corpus_from_dialogues(name, dialogues, recipe)
+        for name, dialogues in read_corpora([path for path in paths if not is_pairs_folder(path)], options).items()
+    ]
+    for folder in map(Path, filter(is_pairs_folder, paths)):
+        train, validation = (
+            {kind: read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
+            for split in ("train", "validation")
+        )
+        corpora.append(corpus_from_pairs(folder.resolve().name, train, validation, recipe))
+    return corpora

@@ -1,0 +1,132 @@
+"""A recipe: every setting of a training run, as a YAML file."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from dataset_scripts.errors import InputError, first_line
+
+RECIPES = Path(__file__).parent / "recipes"
+Share = Annotated[float, Field(ge=0, le=1)]
+AtLeastTwo = Annotated[int, Field(ge=2)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Architecture(Settings):
+    """The arguments of ``DiCohConfig`` that a recipe sets."""
+
+    head: Literal["paper", "turn"] = "paper"
+    projection_size: PositiveInt | None = None
+    utterance_hidden_size: PositiveInt = 128
+    dialogue_hidden_size: PositiveInt = 256
+    turn_hidden_size: Annotated[int, Field(ge=4)] = 256
+    dropout: Share = 0.1
+    margin: PositiveFloat = 1.0
+
+
+class WrongReplies(Settings):
+    """How many wrong replies of each kind the turn head sees for each true one, on average."""
+
+    random: NonNegativeFloat = 1.0
+    same_dialogue: NonNegativeFloat = 0.0
+    related: NonNegativeFloat = 0.0
+    repeat: NonNegativeFloat = 0.0
+    near_repeat: NonNegativeFloat = 0.0
+    garbled: NonNegativeFloat = 0.0
+
+
+class LossWeights(Settings):
+    """The turn head's losses. The paper's head learns its own weights."""
+
+    replies: NonNegativeFloat = 1.0
+    ranking: NonNegativeFloat = 1.0
+    locating: NonNegativeFloat = 0.0
+    retrieval: NonNegativeFloat = 0.0
+    openings: NonNegativeFloat = 0.1
+    acts: NonNegativeFloat = 0.1
+
+
+class Recipe(Settings):
+    """See ``docs/training.md`` for what each setting does."""
+
+    model: Architecture = Architecture()
+    acts: bool = True
+
+    perturbations: Annotated[list[Literal["uo", "ui", "ur", "euo"]], Field(min_length=1)] = ["uo"]
+    perturbations_per_epoch: PositiveInt = 4
+    whole_turns: bool = False
+    min_utterances: AtLeastTwo = 2
+    window: tuple[AtLeastTwo, AtLeastTwo] | None = None
+    corpus_passes: dict[str, PositiveFloat] = {}
+
+    wrong_replies: WrongReplies = WrongReplies()
+    losses: LossWeights = LossWeights()
+    word_dropout: Share = 0.0
+    merged_turns: Share = 0.0
+
+    epochs: PositiveInt = 20
+    dialogues_per_batch: PositiveInt = 16
+    learning_rate: PositiveFloat = 5e-4
+    schedule: Literal["constant", "one-cycle"] = "constant"
+    weight_decay: NonNegativeFloat = 0.0
+    max_gradient_norm: PositiveFloat | None = None
+    seed: NonNegativeInt = 0
+
+    validation_dialogues: PositiveInt = 1000
+    validation_perturbations: PositiveInt = 20
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.yaml"))
+
+
+def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe:
+    """Load a named recipe or a file, with ``overrides`` on top."""
+    try:
+        return Recipe.model_validate(_merge(_read(os.fspath(recipe), ()), overrides))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
+        setting = ".".join(map(str, problem["loc"]))
+        raise InputError(f'recipe {recipe}, "{setting}": {cause}. docs/training.md lists the settings.') from error
+
+
+def _read(name: str, seen: tuple[Path, ...]) -> dict[str, Any]:
+    path = RECIPES / f"{name}.yaml" if name in recipe_names() else (seen[-1].parent if seen else Path()) / name
+    if not path.is_file():
+        raise InputError(f"{name}: unknown recipe. Use a YAML file or one of: {', '.join(recipe_names())}.")
+    if path.resolve() in seen:
+        raise InputError(f'recipe {name}: its "base" leads back to itself. Name another base.')
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{name}, line {mark.line + 1}" if mark else name
+        cause = getattr(error, "problem", None) or first_line(error)
+        raise InputError(f"{place}: not valid YAML ({cause}). Mend the recipe.") from error
+    if not isinstance(settings, dict):
+        raise InputError(f'{name}: a recipe holds "setting: value" lines. docs/training.md lists the settings.')
+    base = settings.pop("base", None)
+    return _merge(_read(str(base), (*seen, path.resolve())), settings) if base else settings
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        name: _merge(base[name], value) if isinstance(value, dict) and isinstance(base.get(name), dict) else value
+        for name, value in changes.items()
+    }

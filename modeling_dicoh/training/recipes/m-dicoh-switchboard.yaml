@@ -1,0 +1,3 @@
+# M-DiCoh on Switchboard, as published.
+base: s-dicoh-switchboard
+acts: true

@@ -1,0 +1,53 @@
+"""The model that a run starts with: a new one, or a checkpoint."""
+
+import logging
+import os
+from collections.abc import Sequence
+
+import torch
+from transformers import PreTrainedTokenizerFast
+
+from dataset_scripts.errors import InputError
+
+from ..model import DiCohConfig, DiCohForCoherence
+from ..scoring.loading import load_checkpoint
+from ..tokenization.glove import load_glove
+from .recipe import Recipe
+
+logger = logging.getLogger(__name__)
+ACT_WEIGHTS = ("act_head.", "loss_weights.")
+
+
+def new_model(
+    recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None
+) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+    """An untrained model on the vectors of a GloVe file, or on those that ship."""
+    if vectors is None:
+        shipped, tokenizer = load_checkpoint(None)
+        table = shipped.get_input_embeddings().weight.detach()
+    else:
+        tokenizer, table = load_glove(vectors)
+    torch.manual_seed(recipe.seed)
+    model = DiCohForCoherence(DiCohConfig(*table.shape, act_labels=acts, **recipe.model.model_dump()))
+    with torch.no_grad():
+        model.get_input_embeddings().weight.copy_(table)
+    return model, tokenizer
+
+
+def continued_model(start: DiCohForCoherence, recipe: Recipe, acts: Sequence[str]) -> DiCohForCoherence:
+    """A checkpoint's model, with an act head that fits the new dialogues."""
+    if start.config.head != recipe.model.head:
+        raise InputError(
+            f"the checkpoint has the {start.config.head} head and the recipe trains the {recipe.model.head} head. "
+            "Leave out --recipe, or name one for that head."
+        )
+    if acts and set(acts) <= set(start.config.act_labels):
+        return start
+    if start.config.act_labels:
+        # With no labels to hold it in place, the act head would drift from the encoder and report nonsense.
+        logger.info("The checkpoint's acts are not those of these dialogues, so its act head is left out.")
+    torch.manual_seed(recipe.seed)
+    model = DiCohForCoherence(DiCohConfig.from_dict(start.config.to_dict() | {"act_labels": list(acts)}))
+    kept = {name: tensor for name, tensor in start.state_dict().items() if not name.startswith(ACT_WEIGHTS)}
+    model.load_state_dict(model.state_dict() | kept)
+    return model

@@ -1,0 +1,83 @@
+"""The state of an unfinished run: one safetensors file, replaced whole, so that a kill never damages it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from dataset_scripts.errors import InputError, first_line
+
+from ..model.saving import WORD_VECTORS
+
+STATE_FILE = "training-state.safetensors"
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Progress:
+    """Where a run stands. Batches and dropout are functions of the seed and the step, so no generator is stored."""
+
+    settings: dict[str, Any]  # All that must be the same for a run to resume.
+    step: int = 0
+    seconds: float = 0.0
+    loss_sum: float = 0.0  # Over the steps of the current epoch.
+    epochs: list[dict[str, Any]] = field(default_factory=list)  # What validation found after each finished epoch.
+    scaler: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def best_epoch(self) -> dict[str, Any]:
+        """The latest of the epochs that did best."""
+        return max(reversed(self.epochs), key=lambda epoch: epoch["accuracy"])
+
+
+def trained_weights(model: nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items() if name != WORD_VECTORS}
+
+
+def set_trained_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
+    model.load_state_dict(weights | {WORD_VECTORS: model.state_dict()[WORD_VECTORS]})
+
+
+def save_state(
+    folder: Path, progress: Progress, model: nn.Module, optimizer: torch.optim.Optimizer, best: dict[str, Tensor]
+) -> None:
+    tensors = {f"model/{name}": tensor for name, tensor in trained_weights(model).items()}
+    tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
+    for name, parameter in model.named_parameters():
+        tensors |= {f"optimizer/{name}/{key}": value.cpu() for key, value in optimizer.state.get(parameter, {}).items()}
+    partial = folder / f".{STATE_FILE}.partial"
+    save_file(tensors, partial, {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))})
+    partial.replace(folder / STATE_FILE)
+
+
+def read_progress(folder: Path) -> Progress:
+    path = folder / STATE_FILE
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata()
+        version = int(metadata["format_version"])
+        if version <= FORMAT_VERSION:
+            return Progress(**json.loads(metadata["progress"]))
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: the state is damaged ({first_line(error)}). Train again in a new folder.") from error
+    raise InputError(f"{path}: format version {version} is newer than this release reads. Upgrade dicoh.")
+
+
+def restore_state(folder: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+    """Put the model and the optimizer back as they were, and return the best weights so far."""
+    tensors = load_file(folder / STATE_FILE)
+
+    def under(prefix: str) -> dict[str, Tensor]:
+        return {name.removeprefix(prefix): value.clone() for name, value in tensors.items() if name.startswith(prefix)}
+
+    set_trained_weights(model, under("model/"))
+    names = {parameter: name for name, parameter in model.named_parameters()}
+    ordered = [names[parameter] for group in optimizer.param_groups for parameter in group["params"]]
+    state = {index: own for index, name in enumerate(ordered) if (own := under(f"optimizer/{name}/"))}
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    return under("best/")
