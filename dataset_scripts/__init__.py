@@ -1,1 +1,20 @@
 """Dialogues, their readers, their perturbations and datasets of pairs. Imports no torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError
+from .readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from .builders import DailyDialogPairs, DialoguePairs, SwitchboardPairs
+    from .readers.inputs import read_dialogues
+
+__all__ = ["DailyDialogPairs", "DialoguePairs", "InputError", "ReadOptions", "SwitchboardPairs", "read_dialogues"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use: ``datasets`` takes seconds to load."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".readers.inputs" if name == "read_dialogues" else ".builders", __name__), name)

@@ -2,8 +2,7 @@
 
 import json
 import os
-import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from itertools import chain, islice
 from pathlib import Path
@@ -16,9 +15,9 @@ from .errors import InputError, first_line
 from .pairs import PairGroup, pair_rows
 from .pairs_card import pairs_card
 from .perturbations import PER_DIALOGUE, PERTURBATIONS, Turns
+from .readers.inputs import MANIFEST
 from .splits import SPLITS, assign_splits
 
-MANIFEST = "dicoh-pairs.json"
 FORMAT_VERSION = 1
 ROWS_PER_GROUP = 4096
 

@@ -16,13 +16,15 @@ from ..dialogue import Dialogue
 from ..errors import InputError, first_line
 from ..limits import MAX_ARCHIVE_DEPTH, check_turns
 from ..splits import split_named
-from . import dailydialog
+from . import cornell, dailydialog
+from .arrow import is_saved_dataset, read_hub_dataset, read_saved_dataset
 from .forms import READERS, form_by_content, form_by_name
 from .options import ReadOptions
 from .source import Source
 
 Input = str | os.PathLike[str] | Source
 Found = Iterator[Dialogue | InputError]
+MANIFEST = "dicoh-pairs.json"  # Marks a folder of pairs.
 HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]+)?")
 PAPERWORK = re.compile(r"(readme|license|licence|copying|notice|changelog)\b.*|.*-metadata\.csv", re.IGNORECASE)
 UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, NotImplementedError, RuntimeError)
@@ -58,7 +60,14 @@ def read_dialogues(inputs: Input | Iterable[Input], options: ReadOptions | None 
 def resolved(inputs: Iterable[Input]) -> Iterator[list[Source]]:
     """The inputs as sources that can be read more than once. A missing one is reported before any is read."""
     with ExitStack() as stack:
-        yield [given if isinstance(given, Source) else _resolve(os.fspath(given), stack) for given in inputs]
+        sources = [given if isinstance(given, Source) else _resolve(os.fspath(given), stack) for given in inputs]
+        # Either of Cornell's two files stands for both, so naming both must not read the corpus twice.
+        named = {str(source.entry) for source in sources}
+        yield [
+            source
+            for source in sources
+            if source.name != cornell.LINES or str(source.sibling(cornell.CONVERSATIONS).entry) not in named
+        ]
 
 
 def _resolve(given: str, stack: ExitStack) -> Source:
@@ -70,20 +79,27 @@ def _resolve(given: str, stack: ExitStack) -> Source:
         with spool.open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer if given == "-" else stack.enter_context(path.open("rb")), copy)
         return Source(spool, "stdin" if given == "-" else given)
+    # "data/chats.jsonl" has the shape of a Hub id too, but is a mistyped path.
+    if HUB_ID.fullmatch(given) and not path.parent.exists() and not names_a_file(Source(path, given)):
+        return Source(path, given, on_hub=True)
     raise InputError(f"{given}: no such file or folder. Check the path.")
+
+
+def names_a_file(source: Source) -> bool:
+    return bool(form_by_name(source)) or source.suffix == ".txt"
 
 
 def _read(source: Source, options: ReadOptions, depth: int, named: bool = True) -> Found:
     """Read one file or folder. A file that was not ``named`` by the user may be left out, with a note."""
     try:
-        if source.entry.is_dir():
+        if source.on_hub:
+            yield from _checked(read_hub_dataset(source, options), None)
+        elif source.entry.is_dir() and is_saved_dataset(source):
+            yield from _checked(read_saved_dataset(source, options), split_of_file(source))
+        elif source.entry.is_dir():
             yield from _read_folder(source, options, depth)
-            return
-        form = form_by_name(source)
-        if source.suffix == ".zip" or (named and form is None and form_by_content(source) == "zip"):
-            yield from _read_archive(source, options, depth + 1)
-        elif named or (form and not PAPERWORK.fullmatch(source.name)):
-            yield from _read_file(source, options.form or form or form_by_content(source), options)
+        elif named or (names_a_file(source) and not PAPERWORK.fullmatch(source.name)):
+            yield from _read_file(source, options, depth)
         else:
             options.on_note(f"{source.label}: left out; its name is not that of a file of dialogues.")
     except InputError as error:
@@ -106,16 +122,32 @@ def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
     names = sorted({entry.name for entry in folder.entry.iterdir()} - {"__MACOSX"})
     if {"train", "train.zip"}.intersection(names) and "dialogues_text.txt" in names:
         names.remove("dialogues_text.txt")  # DailyDialog holds every dialogue twice: here, and in its splits.
-    for name in names:
-        if not (name.startswith((".", "~$")) or dailydialog.LABEL_FILE.fullmatch(name)):
-            yield from _read(folder.child(name), options, depth, named=False)
+    if MANIFEST in names:
+        raise InputError(
+            f"{folder.label}: this is a folder of pairs, which only train and evaluate take. Give dialogues."
+        )
+    for child in map(folder.child, names):
+        is_companion = child.name in cornell.OTHER_FILES or dailydialog.LABEL_FILE.fullmatch(child.name)
+        is_companion = is_companion or (
+            child.name == cornell.LINES and child.sibling(cornell.CONVERSATIONS).entry.exists()
+        )
+        if not (is_companion or child.name.startswith((".", "~$"))):
+            yield from _read(child, options, depth, named=False)
 
 
-def _read_file(source: Source, form: str, options: ReadOptions) -> Found:
-    if form not in READERS:
-        raise InputError(f"unknown form {form!r}. Use one of: {', '.join(READERS)}.")
-    split = split_of_file(source)
-    for found in READERS[form](source, options):
+def _read_file(source: Source, options: ReadOptions, depth: int) -> Found:
+    if options.form and options.form not in READERS:
+        raise InputError(f"unknown form {options.form!r}. Use one of: {', '.join(READERS)}.")
+    form = (
+        "zip" if source.suffix == ".zip" else options.form or form_by_name(source) or form_by_content(source, options)
+    )
+    if form == "zip":
+        return _read_archive(source, options, depth + 1)
+    return _checked(READERS[form](source, options), split_of_file(source))
+
+
+def _checked(stream: Found, split: str | None) -> Found:
+    for found in stream:
         if isinstance(found, Dialogue):
             found.split = found.split or split
             try:

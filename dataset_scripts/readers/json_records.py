@@ -13,9 +13,10 @@ from ..errors import InputError
 from ..limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS, MAX_TURNS, record_too_large
 from .options import ReadOptions
 from .records import is_message, to_dialogue
-from .source import Source
+from .source import Source, TextLayout
 
 CHUNK = 2**16
+LAYOUT = TextLayout("", "utf-8", byte_order_mark=False)  # JSON is written back as UTF-8, as its standard asks.
 NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 TOO_DEEP = f"the JSON is nested more than {MAX_JSON_DEPTH} levels deep. Flatten it."
 
@@ -83,7 +84,7 @@ def read_lines(source: Source, options: ReadOptions) -> Iterator[Dialogue | Inpu
                 except InputError as error:
                     yield error.at(place)
                 else:
-                    origin = Origin("jsonl", line, options.encoding)
+                    origin = Origin("jsonl", line, LAYOUT)
                     yield to_dialogue(record, f"{source.label}:{number}", place, options.column, origin)
 
 
@@ -173,12 +174,12 @@ def read_array(source: Source, options: ReadOptions) -> Iterator[Dialogue | Inpu
                     if len(messages) > MAX_TURNS:
                         break
                 else:
-                    origin = Origin("json", raw, options.encoding)
+                    origin = Origin("json", raw, LAYOUT)
                     yield to_dialogue(record, f"{source.label}:{number}", place, options.column, origin)
         except InputError as error:
             raise error.at(f"{source.label}, line {values.line}") from error
     if messages:
-        origin = Origin("json", ",\n  ".join(raw for _, raw in messages), options.encoding)
+        origin = Origin("json", ",\n  ".join(raw for _, raw in messages), LAYOUT)
         yield to_dialogue([record for record, _ in messages], source.label, source.label, origin=origin)
 
 

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 
 logger = logging.getLogger(__name__)
+
+FORMS = ("json", "parquet", "csv", "xlsx", "transcript", "subtitles", "cornell", "tei", "dailydialog", "switchboard")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class ReadOptions:
     speaker_column: str | None = None
     encoding: str | None = None
     form: str | None = None
-    pause: float = 10.0
+    pause: float = 8.0
     on_invalid: Callable[[InputError], None] | None = None
     on_note: Callable[[str], None] = logger.warning
+
+    def quietly(self) -> "ReadOptions":
+        """For reading the same input again, when its faults have been reported."""
+        return replace(self, on_note=lambda _: None, on_invalid=self.on_invalid and (lambda _: None))

@@ -1,5 +1,6 @@
 """A file to read, wherever it lies: on disk, in a zip archive, behind gzip."""
 
+import codecs
 import gzip
 import io
 import zipfile
@@ -14,17 +15,28 @@ from ..limits import MAX_DOCUMENT_BYTES
 
 Entry = Path | zipfile.Path
 GZIP_MAGIC = b"\x1f\x8b"
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 class Document(NamedTuple):
     text: str
     encoding: str
+    byte_order_mark: bool
+
+
+class TextLayout(NamedTuple):
+    """What a text file has besides its dialogues."""
+
+    head: str  # A header, and all above it.
+    encoding: str
+    byte_order_mark: bool
 
 
 @dataclass(frozen=True)
 class Source:
     entry: Entry
     label: str  # How messages name it.
+    on_hub: bool = False  # Then the label is a dataset's id.
 
     @property
     def name(self) -> str:
@@ -79,7 +91,7 @@ class Source:
             text = content.decode(encoding or "utf-8")
         if "\0" in text:
             raise InputError(f"{self.label}: this is not text in {encoding}. If it is text, name its --encoding.")
-        return Document(text.removeprefix("\ufeff"), encoding or "utf-8")
+        return Document(text.removeprefix("\ufeff"), encoding or "utf-8", content.startswith(BYTE_ORDER_MARKS))
 
     def lines(self, encoding: str | None) -> list[str]:
         """The lines without their ends. Unlike ``str.splitlines``, only CR and LF end a line."""

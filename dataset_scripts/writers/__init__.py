@@ -1,0 +1,1 @@
+"""Writing dialogues back in the form that they came in."""
