@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from wrapt import register_post_import_hook
 
-from .shipped import DEFAULT_CHECKPOINT
+from .shipped import COHERENCE_MEASUREMENT, DEFAULT_CHECKPOINT, PAIRWISE_ACCURACY_METRIC
 
 if TYPE_CHECKING:
     from .model import DiCohConfig, DiCohForCoherence
@@ -14,7 +14,16 @@ if TYPE_CHECKING:
     from .training.run import train
 
 __version__ = "0.1.0"
-__all__ = ["DEFAULT_CHECKPOINT", "DiCohConfig", "DiCohForCoherence", "DialogueScore", "Scorer", "train"]
+__all__ = [
+    "COHERENCE_MEASUREMENT",
+    "DEFAULT_CHECKPOINT",
+    "PAIRWISE_ACCURACY_METRIC",
+    "DiCohConfig",
+    "DiCohForCoherence",
+    "DialogueScore",
+    "Scorer",
+    "train",
+]
 
 _MODULES = {
     "DiCohConfig": ".model",
@@ -34,3 +43,4 @@ def __getattr__(name: str) -> Any:
 # `import modeling_dicoh` must teach the Auto classes this model, yet `dicoh --help` must not wait for torch.
 # So the model registers itself as soon as transformers is imported, before or after this package.
 register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")
+register_post_import_hook(lambda _: import_module(".hub.pipelines", __name__), "transformers.pipelines")

@@ -1,8 +1,17 @@
-"""The checkpoints that ship in the package."""
+"""What ships in the package besides its code."""
 
 from pathlib import Path
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 NAMES = ("default", "commercial", "paper")
 DEFAULT_CHECKPOINT = str(CHECKPOINTS / "default")
-"""The path of the default checkpoint: a complete folder. The others borrow its tokenizer, code and word vectors."""
+"""The path of the default checkpoint: a complete folder. The others borrow its word vectors."""
+
+_EVALUATE_MODULES = Path(__file__).parent / "evaluation" / "modules"
+COHERENCE_MEASUREMENT = str(_EVALUATE_MODULES / "coherence.py")
+"""For ``evaluate.load``: dialogues in, scores out."""
+PAIRWISE_ACCURACY_METRIC = str(_EVALUATE_MODULES / "pairwise_accuracy.py")
+"""For ``evaluate.load``: the share of pairs that are ranked correctly."""
+
+RECOMMENDED_TURN_SCORE = 0.05
+"""A reply that scores below this is reported as a break. ``docs/scores.md`` says how it was chosen."""

@@ -32,9 +32,7 @@ def locate(checkpoint: Checkpoint) -> Path:
     if name.count("/") != 1 or Path(name).exists():
         raise InputError(f"{name}: unknown model. {CHOICES}")
     try:
-        return Path(
-            snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "*.jinja", "*.md", "*.py", "*.txt"])
-        )
+        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "*.jinja", "*.md"]))
     except (HFValidationError, RepositoryNotFoundError) as error:
         raise InputError(
             f"{name}: unknown model; no such folder, and no such Hub repository that you can read. {CHOICES}"
@@ -49,7 +47,7 @@ def load_checkpoint(checkpoint: Checkpoint) -> tuple[DiCohForCoherence, PreTrain
     """Load a checkpoint with this package's code. Nothing in the folder is run or unpickled."""
     folder = locate(checkpoint)
     lender = Path(DEFAULT_CHECKPOINT) if folder.resolve().parent == CHECKPOINTS.resolve() else folder
-    needed = [folder / "config.json", folder / WEIGHTS_FILE, lender / WORD_VECTORS_FILE, lender / "tokenizer.json"]
+    needed = [folder / "config.json", folder / WEIGHTS_FILE, lender / WORD_VECTORS_FILE, folder / "tokenizer.json"]
     if missing := [path.name for path in needed if not path.is_file()]:
         raise InputError(f"{checkpoint}: not a complete DiCoh checkpoint; it has no {missing[0]}. {CHOICES}")
     try:
@@ -60,7 +58,7 @@ def load_checkpoint(checkpoint: Checkpoint) -> tuple[DiCohForCoherence, PreTrain
         model.load_state_dict(
             {name: tensor.to(torch.float32, copy=True) for name, tensor in weights.items()}, assign=True
         )
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(lender)
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
     except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{checkpoint}: the checkpoint cannot be loaded: {first_line(error)}.") from error
     model.name_or_path = model.config.name_or_path = str(folder)

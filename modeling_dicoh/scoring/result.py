@@ -27,6 +27,11 @@ class DialogueScore:
     weakest_turn: int | None
     warnings: list[str]
 
+    @property
+    def weakest_score(self) -> float | None:
+        """The score of the weakest reply."""
+        return None if self.turn_scores is None or self.weakest_turn is None else self.turn_scores[self.weakest_turn]
+
     def to_dict(self) -> dict[str, Any]:
         """The record that ``dicoh score`` writes."""
         return {name: getattr(self, name) for name in self.__slots__}

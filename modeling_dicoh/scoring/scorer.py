@@ -58,9 +58,9 @@ class Scorer:
 
     def push_to_hub(self, repo_id: str, *, private: bool = False, token: str | None = None) -> str:
         """Upload a complete folder in one commit, and return the commit's address."""
-        from ..hub.push import push_model
+        from ..hub.push import push
 
-        return push_model(self.model, self.tokenizer, repo_id, private=private, token=token).url
+        return push(self, repo_id, private=private, token=token).url
 
     def score(
         self, dialogues: Iterable[Any], *, role: str | None = None, column: str | None = None

@@ -1,0 +1,108 @@
+"""Measure a checkpoint: accuracy, agreement with people, and the probes of the turn head.
+
+    python benchmarks/diagnostics.py --data DIR --model default
+
+With `--split validation` it reads no test split, no reported half of a rated set and nothing under `samples/`:
+use that to choose between models. With `--record` the figures go into the checkpoint's `training.json`.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+import probes
+
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.perturbations import Turns
+from dataset_scripts.readers.inputs import read_dialogues
+from dataset_scripts.splits import assign_splits
+from modeling_dicoh import Scorer
+from modeling_dicoh.evaluation.measurement import Measurement
+from modeling_dicoh.evaluation.run import Protocol, evaluate, on_dialogues
+from modeling_dicoh.hub.record import read_record, write_record
+from modeling_dicoh.shipped import RECOMMENDED_TURN_SCORE
+
+CHATS = ("self_dialogue", "topical_chat", "multiwoz", "schema_guided", "taskmaster4", "mt_bench_101")
+HELD_OUT = "schema_guided"
+MOST_A_CORPUS = 400  # Keeps the largest corpus from drowning the others.
+
+
+@cache
+def split_of(path: Path, split: str) -> list[Dialogue]:
+    return assign_splits(read_dialogues(path))[split]
+
+
+def utterances(dialogues: list[Dialogue]) -> list[Turns]:
+    return [dialogue.utterances for dialogue in dialogues]
+
+
+def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
+    protocol = Protocol(split=split, min_utterances=5)
+    yield from evaluate(scorer, [data / "dailydialog", *sorted((data / "ratings").iterdir())], protocol)
+    yield from on_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
+
+
+def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> dict[str, probes.Figures]:
+    daily = utterances(split_of(data / "dailydialog", split))
+    long_daily = [turns for turns in daily if len(turns) >= 5]
+    chats = {name: split_of(data / f"chat/{name}.jsonl.gz", split) for name in CHATS}
+    capped = [utterances(own[:MOST_A_CORPUS]) for own in chats.values()]
+    if split == "test":
+        logs = list(read_dialogues(data / "samples/chat_logs"))
+        singles = utterances(list(read_dialogues(data / "samples/chat_logs/messages_array.json")))
+        exchanges = [turns for turns in singles if len(turns) == 2]
+    else:
+        logs = chats["mt_bench_101"] + chats["taskmaster4"]
+        exchanges = [turns[:2] for turns in utterances(chats["mt_bench_101"])]
+    everything = daily + [turns for own in chats.values() for turns in utterances(own)]
+    return {
+        "locating": probes.locating(scorer, long_daily),
+        "copy": probes.copying(scorer, long_daily, edited=False),
+        "near_copy": probes.copying(scorer, long_daily, edited=True),
+        "mismatched_answers": probes.mismatched_answers(scorer, exchanges, threshold),
+        "false_alarms": probes.false_alarms(scorer, logs, threshold),
+        "calibration_dailydialog": probes.calibration(scorer, [daily]),
+        "calibration_chats": probes.calibration(scorer, capped),
+        "length_bias": probes.length_bias(scorer, [turns for own in capped for turns in own]),
+        "real_repeats": probes.real_repeats(scorer, everything, threshold),
+        "unknown_words_chats": probes.unknown_words(scorer, everything),
+        "unknown_words_logs": probes.unknown_words(scorer, utterances(logs)),
+    } | {
+        f"unknown_words_{language}": probes.unknown_words(
+            scorer, utterances(split_of(data / f"languages/xdailydialog_{language}.jsonl.gz", split))
+        )
+        for language in ("de", "zh")
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="the corpora, laid out as in docs/data.md")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument("--threshold", type=float, default=RECOMMENDED_TURN_SCORE)
+    parser.add_argument("--record", action="store_true")
+    arguments = parser.parse_args()
+
+    scorer = Scorer.from_pretrained(arguments.model)
+    results = []
+    for result in measurements(scorer, arguments.data, arguments.split):
+        results.append(asdict(result))
+        figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"
+        print(f"{result.corpus} {result.task} {result.variant}: {figure}, n={result.count}", flush=True)
+    figures = {}
+    if scorer.model.config.head == "turn":
+        for name, own in probe(scorer, arguments.data, arguments.split, arguments.threshold).items():
+            figures[name] = {key: value if key == "count" else float(value) for key, value in own.items()}
+            print(f"{name}: " + ", ".join(f"{key} {value:.4g}" for key, value in own.items()))
+    if arguments.record:
+        folder = Path(scorer.model.name_or_path)
+        write_record(
+            folder, read_record(folder) | {"results": results, "probes": figures, "threshold": arguments.threshold}
+        )
+
+
+if __name__ == "__main__":
+    main()

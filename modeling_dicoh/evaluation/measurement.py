@@ -1,0 +1,30 @@
+"""One figure of an evaluation."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """
+    Attributes:
+        corpus: The input's name.
+        split: The part of it that was used.
+        metric: ``accuracy`` (%) or ``spearman``.
+        task: A perturbation, ``turn-ratings``, ``dialogue-ratings``, ``random-replies`` or ``adversarial-replies``.
+        count: Dialogues, rated items or contexts.
+        value: ``None`` where it is undefined, as for constant ratings.
+        low, high: The 95% bootstrap interval.
+        variant: ``no-overlap`` leaves out the dialogues that overlap the training split.
+        length_baseline: What the number of words alone achieves.
+    """
+
+    corpus: str
+    split: str
+    metric: str
+    task: str
+    count: int
+    value: float | None
+    low: float | None
+    high: float | None
+    variant: str = "all"
+    length_baseline: float | None = None

@@ -1,0 +1,21 @@
+"""Keeping a user's text from acting on whatever shows it."""
+
+import re
+
+# Control characters, the marks that reorder text, and lone surrogates. Tabs and newlines are harmless.
+ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: object) -> str:
+    """The text with each such character spelled out, as in ``\\x1b``."""
+    return ACTIVE.sub(lambda match: ascii(match.group())[1:-1], str(text).replace("\r\n", "\n"))
+
+
+def one_line(text: object) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def spreadsheet_text(text: object) -> str:
+    """A cell that a spreadsheet will not run as a formula."""
+    cell = visible(text)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

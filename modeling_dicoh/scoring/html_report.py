@@ -1,0 +1,41 @@
+"""One self-contained page: the distribution of scores, then the worst dialogues turn by turn."""
+
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from ..plain_text import visible
+from ..shipped import RECOMMENDED_TURN_SCORE
+from .explanation import Explanation, Survey, explain
+from .scorer import Scorer
+
+TEMPLATE = Path(__file__).with_name("report.html.jinja")
+# The page holds whole dialogues only, and stops adding them after this much text, so that it opens quickly.
+MAX_CHARACTERS = 1_000_000
+
+
+def html_report(scorer: Scorer, found: Survey, title: str, role: str | None) -> tuple[str, int]:
+    """The page, and the number of dialogues that it shows."""
+    explanations: list[Explanation] = []
+    size = 0
+    for dialogue, result in found.worst:
+        if size > MAX_CHARACTERS:
+            break
+        explanations.append(explain(scorer, dialogue, result, role))
+        size += sum(len(turn.text) for turn in dialogue.turns)
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+    )
+    page = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        title=title,
+        role=role,
+        survey=found,
+        explanations=explanations,
+        has_turn_scores=scorer.model.config.head == "turn",
+        threshold=RECOMMENDED_TURN_SCORE,
+    )
+    return page, len(explanations)
