@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import HfApi
+from huggingface_hub import CommitOperationAdd, HfApi
 from safetensors.torch import save_file
 from torch import Tensor
 from transformers import PreTrainedModel
@@ -56,6 +56,28 @@ def weights_digest(weights: dict[str, Tensor]) -> str:
     return digest.hexdigest()
 
 
+class PublicRepositoryError(ValueError):
+    """A private upload was asked for, to a repository that is public."""
+
+
+def commit_files(
+    api: HfApi, repo_id: str, repo_type: str, files: dict[str, Path], private: bool, **commit_options: Any
+) -> str:
+    """Create the repository if need be, upload the files in one commit, and return the commit's address."""
+    # `create_repo` ignores `private` for a repository that exists.
+    if (
+        private
+        and api.repo_exists(repo_id, repo_type=repo_type)
+        and not api.repo_info(repo_id, repo_type=repo_type).private
+    ):
+        raise PublicRepositoryError(f"{repo_id} exists and is public. Make it private on the Hub, or name another.")
+    sdk = "gradio" if repo_type == "space" else None
+    created = api.create_repo(repo_id, repo_type=repo_type, private=private or None, space_sdk=sdk, exist_ok=True)
+    additions = [CommitOperationAdd(name, path) for name, path in files.items()]
+    options = {"commit_message": f"Upload DiCoh {repo_type}"} | commit_options
+    return api.create_commit(created.repo_id, additions, repo_type=repo_type, **options).commit_url
+
+
 class CompleteFolderModel(PreTrainedModel):
     """A model that takes its code, tokenizer and card along when it is saved."""
 
@@ -89,12 +111,15 @@ class CompleteFolderModel(PreTrainedModel):
         self.config.save_pretrained(folder)
 
         files = {name: self._beside(name) for name in (*TOKENIZER_FILES, *ENDPOINT_FILES)}
-        files |= {name: Path(__file__).with_name(name) for name in CODE_FILES}
+        for name in CODE_FILES:
+            # As remote code, only the modules that the model imports lie beside this one.
+            own = Path(__file__).with_name(name)
+            files[name] = own if own.exists() else self._beside(name)
         record = self._beside(RECORD_FILE)
         if record and json.loads(record.read_bytes()).get("weights_sha256") == weights_digest(weights):
             files |= {RECORD_FILE: record, CARD_FILE: self._beside(CARD_FILE)}
         for name, path in files.items():
-            if path and path.exists() and path.resolve() != (folder / name).resolve():
+            if path and path.resolve() != (folder / name).resolve():
                 shutil.copyfile(path, folder / name)
         if push_to_hub:
             self.push_to_hub(repo_id or folder.name, **push_options)
@@ -130,9 +155,8 @@ class CompleteFolderModel(PreTrainedModel):
     def push_to_hub(  # type: ignore[override]
         self, repo_id: str, *, private: bool | None = None, token: bool | str | None = None, **commit_options: Any
     ) -> str:
-        """Upload the complete folder in one commit. ``commit_options`` go to ``HfApi.upload_folder``."""
-        api = HfApi(token=token)
+        """Upload the complete folder in one commit. ``commit_options`` go to ``HfApi.create_commit``."""
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
-            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-            return api.upload_folder(repo_id=repo_id, folder_path=folder, **commit_options)
+            files = {path.name: path for path in sorted(Path(folder).iterdir())}
+            return commit_files(HfApi(token=token), repo_id, "model", files, bool(private), **commit_options)

@@ -1,0 +1,35 @@
+"""A complete checkpoint folder: what ``save_pretrained`` writes, plus the tokenizer, the handler and the card."""
+
+import os
+import shutil
+from pathlib import Path
+
+from transformers import PreTrainedTokenizerFast
+
+from ..model import DiCohForCoherence
+from ..model.saving import CARD_FILE, ENDPOINT_FILES
+from ..scoring.scorer import Scorer
+from .card import model_card
+from .record import RunRecord, record_of, write_record
+
+ENDPOINT = Path(__file__).parent / "endpoint"
+
+
+def save_complete_folder(
+    model: DiCohForCoherence,
+    tokenizer: PreTrainedTokenizerFast,
+    destination: str | os.PathLike[str],
+    record: RunRecord | None = None,
+) -> None:
+    """With a new ``record`` the card is generated. Otherwise the model keeps its own, which its author may have edited."""
+    folder = Path(destination)
+    keeps_card = record is None and record_of(model) is not None and Path(model.name_or_path, CARD_FILE).exists()
+    record = record or record_of(model)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    for name in ENDPOINT_FILES:
+        shutil.copyfile(ENDPOINT / name, folder / name)
+    if record:
+        write_record(folder, record)
+    if not keeps_card:
+        (folder / CARD_FILE).write_text(model_card(Scorer(model, tokenizer), record), encoding="utf-8")

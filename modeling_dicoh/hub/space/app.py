@@ -1,0 +1,67 @@
+"""A Gradio app that colours each turn of a conversation by its score. It stands alone, to run as a Space."""
+
+import re
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+SPEAKER = re.compile(r"([^\W\d_][\w.'-]*(?: [\w.'-]+){0,2}):\s+(.*)")
+EXAMPLE = """\
+Guest: Hi, I'd like a room for two nights.
+Clerk: Of course. Would you like a single or a double?
+Guest: A double, please. Is breakfast included?
+Clerk: My brother sold his motorbike last spring.
+Guest: Sorry, I asked about breakfast."""
+
+
+def render(pipe: Any, conversation: str) -> str:
+    lines = [line.strip() for line in conversation.split("\n") if line.strip()]
+    named = [match for match in map(SPEAKER.fullmatch, lines) if match]
+    result = pipe("\n".join([match[2] for match in named] if len(named) == len(lines) else lines))
+    if result["score"] is None:
+        return "<p>Enter at least two utterances, one a line.</p>"
+    blank = [None] * len(lines)
+    rows = []
+    for index, (line, score, act) in enumerate(
+        zip(lines, result["turn_scores"] or blank, result["acts"] or blank, strict=True)
+    ):
+        colour = "transparent" if score is None else f"hsl({10 + 130 * score:.0f} 75% 50% / 0.3)"
+        notes = [act, "weakest reply" if index == result["weakest_turn"] else None]
+        rows.append(
+            f'<div class="turn" style="background:{colour};display:flex;gap:1em;padding:.5em .8em;margin:4px 0;'
+            f'border-radius:6px"><b>{"" if score is None else f"{score:.2f}"}</b><span style="flex:1">{escape(line)}'
+            f"</span><i>{escape(', '.join(filter(None, notes)))}</i></div>"
+        )
+    return f"<h3>Coherence: {result['score']:.2f}</h3>{''.join(rows)}"
+
+
+def build(pipe: Any) -> gr.Blocks:
+    """The app, around a ``dialogue-coherence`` pipeline."""
+    with gr.Blocks(title="DiCoh", analytics_enabled=False) as app:
+        gr.Markdown(
+            "# DiCoh\nPaste a conversation, one utterance a line. Each turn gets the probability that it follows "
+            "what came before it. That says nothing of truth, safety or helpfulness."
+        )
+        with gr.Row():
+            with gr.Column():
+                conversation = gr.Textbox(EXAMPLE, label="Conversation", lines=10)
+                button = gr.Button("Score", variant="primary")
+            with gr.Column():
+                scores = gr.HTML(render(pipe, EXAMPLE))
+        button.click(lambda text: render(pipe, text), conversation, scores, api_name="score")
+    return app
+
+
+def launch(pipe: Any, **server: Any) -> None:
+    # System fonts, so that the page asks no other server for anything.
+    theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    build(pipe).launch(theme=theme, **server)
+
+
+if __name__ == "__main__":
+    from transformers import pipeline
+
+    model = str(Path(__file__).with_name("model"))
+    launch(pipeline("dialogue-coherence", model=model, trust_remote_code=True))  # type: ignore[call-overload]
