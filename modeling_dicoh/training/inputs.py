@@ -10,10 +10,12 @@ from typing import Any
 from dataset_scripts.corpora import read_corpora
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
-from dataset_scripts.splits import split_named
 from dataset_scripts.pairs_folder import is_pairs_folder, read_pair_groups
+from dataset_scripts.readers.inputs import resolved
 from dataset_scripts.readers.objects import as_dialogues
 from dataset_scripts.readers.options import ReadOptions
+from dataset_scripts.readers.source import Source
+from dataset_scripts.splits import split_named
 
 from .corpus import Corpus, check_corpora, corpus_from_dialogues, corpus_from_pairs
 from .recipe import Recipe
@@ -27,7 +29,7 @@ def load_corpora(
     items = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     if isinstance(items, Mapping):  # A DatasetDict, or a dict like it: dialogues by split.
         corpora = [corpus_from_dialogues("dialogues", _by_split(items, options), recipe)]
-    elif (items := list(items)) and all(isinstance(item, str | os.PathLike) for item in items):
+    elif (items := list(items)) and all(isinstance(item, str | os.PathLike | Source) for item in items):
         corpora = _from_paths(items, recipe, options)
     else:
         corpora = [corpus_from_dialogues("dialogues", as_dialogues(items, options.column if options else None), recipe)]
@@ -50,11 +52,11 @@ def _by_split(splits: Mapping[str, Iterable[Any]], options: ReadOptions | None) 
 
 
 def _from_paths(paths: list[Any], recipe: Recipe, options: ReadOptions | None) -> list[Corpus]:
-    corpora = [
-        corpus_from_dialogues(name, dialogues, recipe)
-        for name, dialogues in read_corpora([path for path in paths if not is_pairs_folder(path)], options).items()
-    ]
-    for folder in map(Path, filter(is_pairs_folder, paths)):
+    with resolved(paths) as sources:
+        folders = {source: Path(str(source.entry)) for source in sources if is_pairs_folder(str(source.entry))}
+        read = read_corpora([source for source in sources if source not in folders], options)
+    corpora = [corpus_from_dialogues(name, dialogues, recipe) for name, dialogues in read.items()]
+    for folder in folders.values():
         train, validation = (
             {kind: read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
             for split in ("train", "validation")

@@ -1,0 +1,5 @@
+"""``python -m modeling_dicoh``, for launchers such as ``torchrun`` and ``accelerate launch``."""
+
+from .cli import main
+
+raise SystemExit(main())

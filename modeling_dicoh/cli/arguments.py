@@ -1,0 +1,89 @@
+"""The arguments that several commands share."""
+
+import argparse
+import math
+from collections.abc import Callable
+
+from dataset_scripts.readers.options import FORMS, ReadOptions
+
+from ..shipped import NAMES
+
+
+def number(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a {'whole ' * (kind is int)}number {bounds}")
+        return value
+
+    return parse
+
+
+def encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding; try utf-8, utf-16 or cp1252") from None
+    return name
+
+
+def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help=f"{what}a file, a folder, a zip, a Hub dataset id, or - for standard input",
+    )
+    group = parser.add_argument_group("reading")
+    group.add_argument(
+        "--column", metavar="NAME", help="the field that holds the dialogue, or a table's column of text"
+    )
+    group.add_argument("--dialogue-column", metavar="NAME", help="a table's column of dialogue ids")
+    group.add_argument("--speaker-column", metavar="NAME", help="a table's column of speakers")
+    group.add_argument(
+        "--encoding", type=encoding, metavar="NAME", help="the text encoding, where it is not recognised"
+    )
+    group.add_argument(
+        "--input-format", choices=FORMS, metavar="FORM", help=f"overrides the file's name: {', '.join(FORMS)}"
+    )
+    group.add_argument(
+        "--pause",
+        type=number(float, 0),
+        default=ReadOptions.pause,
+        metavar="SECONDS",
+        help="in subtitles, the silence that starts a new dialogue (default: %(default)s)",
+    )
+    group.add_argument("--skip-invalid", action="store_true", help="report bad records and go on without them")
+
+
+def add_model(parser: argparse.ArgumentParser, *, role: bool = True) -> None:
+    group = parser.add_argument_group("scoring")
+    group.add_argument("--model", metavar="NAME_OR_DIR", help=f"{', '.join(NAMES)}, a trained folder or a Hub id")
+    if role:
+        group.add_argument("--role", help="count only this side's replies, such as assistant")
+    add_hardware(group)
+
+
+def add_hardware(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU when there is one)")
+    group.add_argument("--threads", type=number(int, 1, 1024), metavar="N", help="CPU threads (default: one a core)")
+
+
+def add_pair_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=number(int, 0), default=0, metavar="N", help="seed of the perturbations (default: 0)"
+    )
+    parser.add_argument(
+        "--min-utterances",
+        type=number(int, 2),
+        default=2,
+        metavar="N",
+        help="leave out shorter dialogues (default: 2; the paper's DailyDialog figures use 5)",
+    )
+    parser.add_argument(
+        "--whole-turns", action="store_true", help="move whole speaker turns, as the paper does on Switchboard"
+    )

@@ -1,0 +1,56 @@
+"""Keep the coherent conversations of a file, in its own format."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..shipped import RECOMMENDED_TURN_SCORE
+from .arguments import add_inputs, add_model, number
+from .job import open_job
+from .terminal import counted, print_table, say
+
+
+def share(text: str) -> float:
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="KEPT", help="NAME.jsonl asks for JSON Lines"
+    )
+    parser.add_argument("--rejects", type=Path, metavar="FILE", help="write the rejected dialogues here")
+    rule = parser.add_mutually_exclusive_group(required=True)
+    rule.add_argument("--min-score", type=number(float, 0, 1), metavar="X", help="keep dialogues that score at least X")
+    rule.add_argument(
+        "--min-turn-score",
+        type=number(float, 0, 1),
+        metavar="X",
+        help=f"keep dialogues whose weakest reply scores at least X (recommended: {RECOMMENDED_TURN_SCORE})",
+    )
+    rule.add_argument("--keep", type=number(share, 0, 1), metavar="SHARE", help="keep this best share, as 0.8 or 80%%")
+    parser.add_argument(
+        "--reject-unjudged", action="store_true", help="also reject dialogues with no score or mostly unknown words"
+    )
+    add_inputs(parser)
+    add_model(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    with open_job(arguments, arguments.output, arguments.rejects) as job:
+        from ..scoring.filtering import Rule, filter_dialogues
+
+        rule = Rule(arguments.min_score, arguments.min_turn_score, arguments.keep, arguments.reject_unjudged)
+        summary = filter_dialogues(job.score, job.sources, rule, arguments.output, arguments.rejects, job.options)
+        say(
+            f"Kept {summary.kept:,} of {counted(summary.kept + summary.rejected, 'dialogue')}; rejected {summary.rejected:,}."
+        )
+        if summary.no_score or summary.unknown_words:
+            say(
+                f"{'Rejected' if rule.reject_unjudged else 'Kept'} without judging: {summary.no_score:,} with no score, "
+                f"{summary.unknown_words:,} with mostly unknown words."
+            )
+        rows = [
+            (band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}")
+            for band, total, rejected in summary.by_length
+        ]
+        print_table(("utterances", "dialogues", "rejected", "share"), rows, sys.stderr)

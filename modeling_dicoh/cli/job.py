@@ -1,0 +1,142 @@
+"""What the commands that read input share: its sources, the model, progress, and a count of what was skipped."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.errors import InputError
+from dataset_scripts.readers.options import ReadOptions
+
+from ..scoring.result import NO_REPLY_BY_ROLE, UNKNOWN_WORDS, DialogueScore
+from .terminal import counted, say
+
+if TYPE_CHECKING:
+    from dataset_scripts.readers.source import Source
+
+    from ..scoring.scorer import Scorer
+
+PROGRESS_AFTER_SECONDS = {True: 2.0, False: 30.0}  # On a terminal, and in a log.
+
+
+def set_threads(arguments: argparse.Namespace) -> None:
+    if arguments.threads:
+        import torch
+
+        torch.set_num_threads(arguments.threads)
+
+
+def load_scorer(arguments: argparse.Namespace) -> "Scorer":
+    from ..scoring.scorer import Scorer
+
+    set_threads(arguments)
+    return Scorer.from_pretrained(arguments.model, device=arguments.device)
+
+
+class Job:
+    def __init__(self, arguments: argparse.Namespace, sources: list["Source"]) -> None:
+        self.arguments = arguments
+        self.sources = sources
+        self.skipped = self.total = self.unscored = self.unknown = self.without_role = 0
+        self.score_sum = 0.0
+        self.options = ReadOptions(
+            column=arguments.column,
+            dialogue_column=arguments.dialogue_column,
+            speaker_column=arguments.speaker_column,
+            encoding=arguments.encoding,
+            form=arguments.input_format,
+            pause=arguments.pause,
+            on_invalid=self.skip if arguments.skip_invalid else None,
+            on_note=say,
+        )
+
+    def skip(self, error: InputError) -> None:
+        self.skipped += 1
+        say(f"skipped {error}")
+
+    @cached_property
+    def scorer(self) -> "Scorer":
+        return load_scorer(self.arguments)
+
+    def dialogues(self) -> Iterator[Dialogue]:
+        from dataset_scripts.readers.inputs import read_dialogues
+
+        return read_dialogues(self.sources, self.options)
+
+    def score(self, dialogues: Iterable[Dialogue]) -> Iterator[DialogueScore]:
+        """Score with the chosen model. The first dialogue is read before it loads, so that bad input fails at once."""
+        dialogues = iter(dialogues)
+        first = [dialogue for _, dialogue in zip(range(1), dialogues, strict=False)]
+        return self.tally(self.scorer.stream(chain(first, dialogues), role=self.arguments.role) if first else ())
+
+    def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
+        """Count the results as they pass, and show progress if that takes long."""
+        for result in self._with_progress(results):
+            self.total += 1
+            if result.score is None:
+                self.unscored += 1
+                self.without_role += NO_REPLY_BY_ROLE in result.warnings
+            else:
+                self.score_sum += result.score
+                self.unknown += UNKNOWN_WORDS in result.warnings
+            yield result
+        if not self.total:
+            raise InputError(f"{self.sources[0].label}: no valid dialogues in it. Mend the records named above.")
+        if self.without_role > 1 and self.unscored == self.total:
+            raise InputError(f"no dialogue has a reply by {self.arguments.role!r}. Give --role a speaker of the input.")
+
+    def _with_progress(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
+        from tqdm import tqdm
+
+        from dataset_scripts.readers.counting import estimate_count
+
+        results = iter(results)
+        is_terminal = sys.stderr.isatty()
+        deadline = time.monotonic() + PROGRESS_AFTER_SECONDS[is_terminal]
+        for result in results:
+            yield result
+            if time.monotonic() > deadline:
+                total = estimate_count(self.sources, self.options)
+                interval = 0.2 if is_terminal else PROGRESS_AFTER_SECONDS[False]
+                with tqdm(
+                    results,
+                    total=total,
+                    initial=self.total,
+                    unit=" dialogues",
+                    mininterval=interval,
+                    smoothing=0,
+                    leave=False,
+                ) as bar:
+                    yield from bar
+
+    def summary(self) -> str:
+        scored = self.total - self.unscored
+        parts = [f"Scored {counted(self.total, 'dialogue')}"]
+        parts += [f"mean score {self.score_sum / scored:.2f}"] if scored else []
+        parts += [f"{self.unscored:,} with no score"] if self.unscored else []
+        parts += [f"{self.unknown:,} mostly unknown words"] if self.unknown else []
+        return "; ".join(parts) + "."
+
+
+@contextmanager
+def open_job(arguments: argparse.Namespace, *outputs: Path | None) -> Iterator[Job]:
+    """Check the inputs and outputs before any work, and say afterwards what was skipped and what was written."""
+    from dataset_scripts.atomic import check_outputs
+    from dataset_scripts.readers.inputs import resolved
+
+    paths = [path for path in outputs if path]
+    with resolved(arguments.inputs) as sources:
+        check_outputs(paths, [source.entry for source in sources])
+        existing = [path for path in paths if path.is_file() or (path.is_dir() and any(path.iterdir()))]
+        job = Job(arguments, sources)
+        yield job
+    if job.skipped:
+        say(f"Skipped {counted(job.skipped, 'invalid record')}, named above.")
+    for path in paths:
+        say(f"{'Replaced' if path in existing else 'Wrote'} {path}.")

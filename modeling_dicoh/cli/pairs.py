@@ -1,0 +1,36 @@
+"""Write a dataset of original and perturbed dialogues."""
+
+import argparse
+from pathlib import Path
+
+from .arguments import add_inputs, add_pair_settings
+from .job import open_job
+from .terminal import counted, print_table, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder, or earlier pairs"
+    )
+    add_pair_settings(parser)
+    add_inputs(parser, "one for each corpus: ")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from dataset_scripts.corpora import read_corpora
+    from dataset_scripts.pairs_folder import write_pairs
+    from dataset_scripts.splits import SPLITS
+
+    least = arguments.min_utterances
+    with open_job(arguments, arguments.output) as job:
+        corpora = read_corpora(job.sources, job.options)
+        manifest = write_pairs(
+            corpora, arguments.output, seed=arguments.seed, min_utterances=least, whole_turns=arguments.whole_turns
+        )
+        rows = [
+            (kind, *(f"{splits[split]['pairs']:,}" if split in splits else "-" for split in SPLITS))
+            for kind, splits in manifest["configs"].items()
+        ]
+        print_table(("pairs", *SPLITS), rows)
+        if short := sum(len(dialogue.utterances) < least for own in corpora.values() for dialogue in own):
+            say(f"Left out {counted(short, 'dialogue')} of fewer than {least} utterances.")

@@ -1,0 +1,26 @@
+"""Upload a checkpoint or a folder of pairs to the Hugging Face Hub."""
+
+import argparse
+
+from .terminal import counted, print_table, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="DIR", help="a trained folder, a shipped checkpoint's name or a folder of pairs"
+    )
+    parser.add_argument("repo_id", metavar="REPO_ID", help="owner/name")
+    parser.add_argument("--private", action="store_true", help="upload to a private repository")
+    parser.add_argument("--space", action="store_true", help="upload the demo, with this checkpoint, as a Space")
+    parser.add_argument("--dry-run", action="store_true", help="list the files, and upload nothing")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..hub.push import push
+
+    upload = push(
+        arguments.source, arguments.repo_id, private=arguments.private, space=arguments.space, dry_run=arguments.dry_run
+    )
+    print_table(("file", "bytes"), [(name, f"{size:,}") for name, size in upload.sizes.items()])
+    what = f"{counted(len(upload.sizes), 'file')} to the {'private ' * arguments.private}{upload.repo_type} {arguments.repo_id}"
+    say(f"Would push {what}." if arguments.dry_run else f"Pushed {what}: {upload.url}")

@@ -1,0 +1,74 @@
+"""Score conversations, and find each one's weakest turn."""
+
+import argparse
+import csv
+import json
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from dataset_scripts.atomic import open_text
+from dataset_scripts.errors import InputError
+
+from ..plain_text import spreadsheet_text
+from ..scoring.result import DialogueScore
+from .arguments import add_inputs, add_model
+from .job import open_job
+from .terminal import figure, print_table, say
+
+TABLE_ROWS = 1000  # Each such block is aligned by itself, so that a long input streams.
+OTHER_FORMATS = (".parquet", ".xlsx", ".xls", ".tsv", ".html", ".zip")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="JSON Lines, or CSV if so named (default: standard output)"
+    )
+    add_inputs(parser)
+    add_model(parser)
+
+
+def write_lines(results: Iterable[DialogueScore], stream: TextIO) -> None:
+    stream.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
+
+
+def write_csv(results: Iterable[DialogueScore], stream: TextIO) -> None:
+    writer = csv.writer(stream)
+    writer.writerow(["id", "score", "turn_scores", "weakest_turn", "warnings"])
+    writer.writerows(
+        [spreadsheet_text(own.id), own.score, json.dumps(own.turn_scores), own.weakest_turn, "; ".join(own.warnings)]
+        for own in results
+    )
+
+
+def show_table(results: Iterable[DialogueScore]) -> None:
+    rows = (
+        (
+            own.id,
+            figure(own.score),
+            "-" if own.weakest_turn is None else f"{own.weakest_turn} ({figure(own.weakest_score)})",
+            "; ".join(own.warnings),
+        )
+        for own in results
+    )
+    while block := list(islice(rows, TABLE_ROWS)):
+        print_table(("id", "score", "weakest turn", "warnings" if any(row[3] for row in block) else ""), block)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    output = arguments.output
+    suffix = Path(output.name.lower().removesuffix(".gz")).suffix if output else None
+    if suffix in OTHER_FORMATS:
+        raise InputError(f"{output}: scores are written as JSON Lines or CSV. Name the file NAME.jsonl or NAME.csv.")
+    with open_job(arguments, output) as job:
+        if output:
+            with open_text(output) as stream:
+                (write_csv if suffix == ".csv" else write_lines)(job.score(job.dialogues()), stream)
+        elif sys.stdout.isatty():
+            show_table(job.score(job.dialogues()))
+        else:
+            write_lines(job.score(job.dialogues()), sys.stdout)
+        sys.stdout.flush()
+        say(job.summary())

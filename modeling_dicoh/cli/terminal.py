@@ -1,0 +1,58 @@
+"""Printing. Everything that may hold a user's text passes through here."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from ..plain_text import one_line
+
+
+def say(message: str) -> None:
+    """One line on standard error, above any progress bar."""
+    from tqdm import tqdm
+
+    tqdm.write(one_line(message), file=sys.stderr)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if os.environ.get("RANK", "0") == "0":  # Of several training processes, one speaks.
+            say(record.getMessage())
+
+
+def configure_logging() -> None:
+    for name in ("modeling_dicoh", "dataset_scripts"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [_Handler()], False
+        logger.setLevel(logging.INFO)
+    if not sys.stderr.isatty():
+        for name in ("HF_HUB_DISABLE_PROGRESS_BARS", "HF_DATASETS_DISABLE_PROGRESS_BARS"):
+            os.environ.setdefault(name, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def figure(value: float | None, digits: int = 2, sign: str = "") -> str:
+    return "-" if value is None else f"{value:{sign}.{digits}f}"
+
+
+def interval(low: float | None, high: float | None, digits: int, sign: str = "") -> str:
+    return "-" if low is None else f"{figure(low, digits, sign)} to {figure(high, digits, sign)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
+    """Aligned columns. No cell is cut or wrapped."""
+    from rich.cells import cell_len
+
+    lines = [list(map(one_line, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip(), file=file)
