@@ -5,6 +5,8 @@ from setuptools import find_namespace_packages, setup
 
 ROOT = Path(__file__).parent
 DEMO = ["gradio>=6,<7"]
+# Later releases of Ray Data drop the arguments that cap an actor's retries.
+RAY = ["ray[data]>=2.61,<2.64"]
 
 setup(
     name="dicoh",
@@ -17,7 +19,7 @@ setup(
     python_requires=">=3.11",
     packages=find_namespace_packages(include=["modeling_dicoh*", "dataset_scripts*"], exclude=["*.__pycache__"]),
     package_data={"": ["*.yaml", "*.json", "*.safetensors", "*.jinja", "*.md", "*.txt", "py.typed"]},
-    entry_points={"console_scripts": ["dicoh = modeling_dicoh.cli:main"]},
+    entry_points={"console_scripts": ["dicoh = modeling_dicoh.cli:script"]},
     install_requires=[
         "accelerate>=1.16,<2",
         "beautifulsoup4>=4.13",
@@ -44,7 +46,9 @@ setup(
     ],
     extras_require={
         "demo": DEMO,
-        "test": [*DEMO, "build", "hypothesis", "playwright", "pytest", "pytest-xdist", "tensorboard"],
+        "ray": RAY,
+        "test": [*DEMO, *RAY, "build", "hypothesis", "playwright", "psutil", "pytest", "setuptools>=77", "tensorboard"],
+        "benchmarks": ["onnx", "onnxruntime"],
         "lint": ["mypy", "ruff", "types-PyYAML"],
     },
 )

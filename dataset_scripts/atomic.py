@@ -36,6 +36,8 @@ def staged(target: Path) -> Iterator[Path]:
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
     """Refuse outputs that would replace an input, a part of one, or each other."""
+    if Path("-") in outputs:
+        raise InputError("this command cannot write to standard output. Name a file.")
     if len({output.resolve() for output in outputs}) < len(outputs):
         raise InputError(f"{outputs[0]}: both outputs have this name. Give each its own.")
     for given in (own.resolve() for own in inputs if isinstance(own, Path) and own.exists()):

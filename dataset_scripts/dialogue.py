@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
-from unicodedata import category
+from unicodedata import category, normalize
 
 ROLE_ALIASES = {
     "human": "user",
@@ -14,11 +15,12 @@ ROLE_ALIASES = {
 }
 
 
+@lru_cache(maxsize=1024)
 def role_of(speaker: str | None) -> str | None:
     """A speaker's name in the form in which roles are compared: ``GPT`` and ``assistant`` are the same side."""
     if speaker is None:
         return None
-    name = speaker.strip().casefold()
+    name = normalize("NFKC", speaker).strip().rstrip(".:").casefold()
     return ROLE_ALIASES.get(name, name)
 
 

@@ -9,7 +9,7 @@ MAX_TURNS = 20_000
 MAX_TURN_CHARACTERS = 1_000_000
 MAX_RECORD_CHARACTERS = 16 * 2**20
 MAX_JSON_DEPTH = 200
-MAX_DOCUMENT_BYTES = 512 * 2**20  # For the forms that are read whole.
+MAX_DOCUMENT_BYTES = 256 * 2**20  # For the forms that are read whole.
 MAX_ARCHIVE_DEPTH = 3
 
 

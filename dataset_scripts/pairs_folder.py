@@ -77,7 +77,7 @@ def check_replaceable(folder: Path) -> None:
     """Refuse a folder that holds anything but pairs."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Name a new folder for the pairs.")
-    own = {path for path in pairs_files(folder)} if is_pairs_folder(folder) else set()
+    own = set(pairs_files(folder)) if is_pairs_folder(folder) else set()
     if foreign := next((path for path in folder.rglob("*") if path.is_file() and path not in own), None):
         raise InputError(f"{folder}: it holds {foreign.relative_to(folder)}, which would be lost. Name a new folder.")
 
@@ -91,7 +91,13 @@ def _write_split(rows: Iterator[dict[str, Any]], folder: Path, stem: str) -> dic
     count = 0
     with pq.ParquetWriter(path, pair_schema(), compression="zstd") as writer:
         while chunk := list(islice(rows, ROWS_PER_GROUP)):
-            writer.write_table(pa.Table.from_pylist(chunk, pair_schema()))
+            try:
+                writer.write_table(pa.Table.from_pylist(chunk, pair_schema()))
+            except UnicodeEncodeError as error:
+                text = ascii(error.object[max(error.start - 30, 0) : error.end])
+                raise InputError(
+                    f"{text} ends in half of a character, which Parquet cannot hold. Remove it."
+                ) from error
             count += len(chunk)
     if not count:
         path.unlink()  # `datasets` refuses an empty split.

@@ -9,6 +9,7 @@ from .shipped import COHERENCE_MEASUREMENT, DEFAULT_CHECKPOINT, PAIRWISE_ACCURAC
 
 if TYPE_CHECKING:
     from .model import DiCohConfig, DiCohForCoherence
+    from .scoring.batch_scorer import BatchScorer
     from .scoring.result import DialogueScore
     from .scoring.scorer import Scorer
     from .training.run import train
@@ -18,6 +19,7 @@ __all__ = [
     "COHERENCE_MEASUREMENT",
     "DEFAULT_CHECKPOINT",
     "PAIRWISE_ACCURACY_METRIC",
+    "BatchScorer",
     "DiCohConfig",
     "DiCohForCoherence",
     "DialogueScore",
@@ -26,6 +28,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "BatchScorer": ".scoring.batch_scorer",
     "DiCohConfig": ".model",
     "DiCohForCoherence": ".model",
     "DialogueScore": ".scoring.result",

@@ -1,5 +1,5 @@
 """``python -m modeling_dicoh``, for launchers such as ``torchrun`` and ``accelerate launch``."""
 
-from .cli import main
+from .cli import script
 
-raise SystemExit(main())
+script()

@@ -13,5 +13,5 @@ COHERENCE_MEASUREMENT = str(_EVALUATE_MODULES / "coherence.py")
 PAIRWISE_ACCURACY_METRIC = str(_EVALUATE_MODULES / "pairwise_accuracy.py")
 """For ``evaluate.load``: the share of pairs that are ranked correctly."""
 
-RECOMMENDED_TURN_SCORE = 0.05
+RECOMMENDED_TURN_SCORE = 0.1
 """A reply that scores below this is reported as a break. ``docs/scores.md`` says how it was chosen."""

@@ -24,7 +24,7 @@ def read_dailydialog(source: Source, options: ReadOptions) -> Iterator[Dialogue 
         labels = [line.split() for line in act_file.lines(options.encoding) if line.strip()]
         if len(labels) != len(lines):
             raise InputError(
-                f"{act_file.label}: {len(labels):,} lines of acts for {len(lines):,} dialogues. Mend or remove the file."
+                f"{act_file.label}: {len(labels):,} lines of acts for {len(lines):,} dialogues. Mend or remove it."
             )
     for (number, line), codes in zip(lines, labels, strict=True):
         place = f"{source.label}, line {number}"

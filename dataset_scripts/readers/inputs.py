@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from ..dialogue import Dialogue
 from ..errors import InputError, first_line
@@ -23,6 +24,7 @@ from .options import ReadOptions
 from .source import Source
 
 Input = str | os.PathLike[str] | Source
+Item = TypeVar("Item")
 Found = Iterator[Dialogue | InputError]
 MANIFEST = "dicoh-pairs.json"  # Marks a folder of pairs.
 HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]+)?")
@@ -43,17 +45,22 @@ def read_dialogues(inputs: Input | Iterable[Input], options: ReadOptions | None 
     options = options or ReadOptions()
     with resolved([inputs] if isinstance(inputs, str | os.PathLike | Source) else inputs) as sources:
         for source in sources:
-            is_empty = True
-            for found in _read(source, options, depth=0):
-                is_empty = False
-                if isinstance(found, Dialogue):
-                    yield found
-                elif options.on_invalid:
-                    options.on_invalid(found)
-                else:
-                    raise found
-            if is_empty:
-                raise InputError(f"{source.label}: no dialogues in it. Check that this is the input you meant.")
+            yield from valid(read_source(source, options), source, options)
+
+
+def valid(stream: Iterable[Item | InputError], source: Source, options: ReadOptions) -> Iterator[Item]:
+    """What one input gave, less its errors: those are raised or reported. Giving nothing is an error too."""
+    is_empty = True
+    for found in stream:
+        is_empty = False
+        if not isinstance(found, InputError):
+            yield found
+        elif options.on_invalid:
+            options.on_invalid(found)
+        else:
+            raise found
+    if is_empty:
+        raise InputError(f"{source.label}: no dialogues in it. Check that this is the input you meant.")
 
 
 @contextmanager
@@ -89,7 +96,7 @@ def names_a_file(source: Source) -> bool:
     return bool(form_by_name(source)) or source.suffix == ".txt"
 
 
-def _read(source: Source, options: ReadOptions, depth: int, named: bool = True) -> Found:
+def read_source(source: Source, options: ReadOptions, depth: int = 0, named: bool = True) -> Found:
     """Read one file or folder. A file that was not ``named`` by the user may be left out, with a note."""
     try:
         if source.on_hub:
@@ -119,6 +126,18 @@ def _read_archive(source: Source, options: ReadOptions, depth: int) -> Found:
 
 
 def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
+    for child in _children(folder):
+        yield from read_source(child, options, depth, named=False)
+
+
+def parts_of(source: Source) -> list[Source]:
+    """The files of a folder, at any depth, which can be read apart from each other. Any other input is one part."""
+    if not source.entry.is_dir() or is_saved_dataset(source):
+        return [source]
+    return [part for child in _children(source) for part in parts_of(child)]
+
+
+def _children(folder: Source) -> Iterator[Source]:
     names = sorted({entry.name for entry in folder.entry.iterdir()} - {"__MACOSX"})
     if {"train", "train.zip"}.intersection(names) and "dialogues_text.txt" in names:
         names.remove("dialogues_text.txt")  # DailyDialog holds every dialogue twice: here, and in its splits.
@@ -127,12 +146,15 @@ def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
             f"{folder.label}: this is a folder of pairs, which only train and evaluate take. Give dialogues."
         )
     for child in map(folder.child, names):
-        is_companion = child.name in cornell.OTHER_FILES or dailydialog.LABEL_FILE.fullmatch(child.name)
-        is_companion = is_companion or (
-            child.name == cornell.LINES and child.sibling(cornell.CONVERSATIONS).entry.exists()
-        )
-        if not (is_companion or child.name.startswith((".", "~$"))):
-            yield from _read(child, options, depth, named=False)
+        if not (_is_companion(child) or child.name.startswith((".", "~$"))):
+            yield child
+
+
+def _is_companion(source: Source) -> bool:
+    """Whether a corpus's reader takes this file along with another, or knows that it holds no dialogue."""
+    if source.name == cornell.LINES:
+        return source.sibling(cornell.CONVERSATIONS).entry.exists()
+    return source.name in cornell.OTHER_FILES or bool(dailydialog.LABEL_FILE.fullmatch(source.name))
 
 
 def _read_file(source: Source, options: ReadOptions, depth: int) -> Found:

@@ -12,7 +12,7 @@ from ..dialogue import Dialogue, Origin
 from ..errors import InputError
 from ..limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS, MAX_TURNS, record_too_large
 from .options import ReadOptions
-from .records import is_message, to_dialogue
+from .records import ID_FIELDS, ONE_UTTERANCE, is_message, to_dialogue
 from .source import Source, TextLayout
 
 CHUNK = 2**16
@@ -178,6 +178,13 @@ def read_array(source: Source, options: ReadOptions) -> Iterator[Dialogue | Inpu
                     yield to_dialogue(record, f"{source.label}:{number}", place, options.column, origin)
         except InputError as error:
             raise error.at(f"{source.label}, line {values.line}") from error
+    if (
+        len({str(own.get(name)) for own, _ in messages if isinstance(own, dict) for name in ID_FIELDS[1:]} - {"None"})
+        > 1
+    ):
+        raise InputError(
+            f"{source.label}, record 1: {ONE_UTTERANCE}"
+        )  # Of several dialogues, which must not be joined.
     if messages:
         origin = Origin("json", ",\n  ".join(raw for _, raw in messages), LAYOUT)
         yield to_dialogue([record for record, _ in messages], source.label, source.label, origin=origin)

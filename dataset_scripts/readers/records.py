@@ -21,6 +21,7 @@ EXCHANGE_FIELDS = (
 )
 TOOL_ROLES = frozenset({"tool", "function", "function_call", "tool_call", "tool_response", "observation", "ipython"})
 UNSPOKEN_ROLES = TOOL_ROLES | {"system", "developer"}
+ONE_UTTERANCE = "the record is one utterance. Give one dialogue a record, or save the rows as CSV, TSV or xlsx."
 UNSPOKEN_TYPES = ("function_call", "function_call_output", "reasoning")
 
 
@@ -75,6 +76,8 @@ def _turns_of_record(record: Mapping[str, Any], column: str | None) -> tuple[Tur
         or exchange_fields(record)
     ):
         return _exchange(record, *fields)
+    if is_message(record):
+        raise InputError(ONE_UTTERANCE)
     wanted = (column,) if column else DIALOGUE_FIELDS
     if empty := next((name for name in wanted if name in record), None):
         raise InputError(f'"{empty}" is null. Give a list of utterances or messages.')

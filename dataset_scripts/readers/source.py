@@ -51,9 +51,10 @@ class Source:
 
     def sibling(self, name: str) -> "Source":
         """The file of that name beside this one, gzipped or not."""
-        if (self.entry.parent / f"{name}.gz").exists():
+        folder = cast(Entry, self.entry.parent)
+        if (folder / f"{name}.gz").exists():
             name += ".gz"
-        return Source(self.entry.parent / name, self.label.removesuffix(self.entry.name) + name)
+        return Source(folder / name, self.label.removesuffix(self.entry.name) + name)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -90,7 +91,11 @@ class Source:
         else:
             text = content.decode(encoding or "utf-8")
         if "\0" in text:
-            raise InputError(f"{self.label}: this is not text in {encoding}. If it is text, name its --encoding.")
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise InputError(
+                f"{self.label}, line {line}: a NUL character, so this is not text in {encoding}. "
+                "Remove it, or name the file's --encoding."
+            )
         return Document(text.removeprefix("\ufeff"), encoding or "utf-8", content.startswith(BYTE_ORDER_MARKS))
 
     def lines(self, encoding: str | None) -> list[str]:

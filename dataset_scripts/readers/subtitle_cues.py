@@ -48,7 +48,8 @@ def _read_srt(timing: str, body: list[str]) -> tuple[float, float, str, None]:
 
 
 def _read_vtt(timing: str, body: list[str]) -> tuple[float, float, str, str | None]:
-    caption = webvtt.Caption(*timing.split(" --> "), text=body)
+    since, until = timing.split(" --> ")
+    caption = webvtt.Caption(since, until, body)
     start, end = (stamp.in_seconds() + stamp.milliseconds / 1000 for stamp in (caption.start_time, caption.end_time))
     return start, end, caption.text, caption.voice
 

@@ -111,11 +111,13 @@ def group_rows(
             continue
         if any(cell.strip() for cell in cells[len(names) :]):
             yield InputError(f"{place}: more cells than the header has. Put text that holds the separator in quotes.")
+        elif text is not None and len(row.cells) <= text and unit == "line":
+            yield InputError(f'{place}: the row ends before its "{names[text]}". Mend or remove it.')
         elif by_record:
             record = {name.casefold(): cell for name, cell in zip(names, cells, strict=False)}
-            own = origin._replace(content=(origin.content, [row]))
+            stored = origin._replace(content=(origin.content, [row]))
             column = None if text is None else names[text].casefold()
-            yield to_dialogue(record, f"{label}:{row.number}", place, column, own)
+            yield to_dialogue(record, f"{label}:{row.number}", place, column, stored)
         elif group is not None and cells[group].strip():
             groups.setdefault(cells[group].strip(), []).append(row._replace(cells=cells))
         else:

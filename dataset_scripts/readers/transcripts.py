@@ -13,9 +13,9 @@ from .records import mark_unspoken
 from .source import Source, TextLayout
 
 # Up to four words and a colon, perhaps after a time stamp. Not "https://", and not the colon of "10:30".
-NAMED = re.compile(
-    r"\s*(?:[\[(][\d\s:.,/apmAPM-]+[\])]\s*)?([^\W\d_][\w.'’#()-]*(?: [\w.'’#()-]+){0,3}|\d+) ?[:：](?!//|(?<=\d:)\d)(.*)"
-)
+TIME_STAMP = r"[\[(][\d\s:.,/apmAPM-]+[\])]\s*"
+NAME = r"[^\W\d_][\w.'’#()-]*(?:\s[\w.'’#()-]+){0,3}|\d+"
+NAMED = re.compile(rf"\s*(?:{TIME_STAMP})?({NAME})\s?[:：](?!//|(?<=\d:)\d)(.*)")
 
 
 def _turns(lines: list[str], known: set[str]) -> tuple[Turn, ...]:

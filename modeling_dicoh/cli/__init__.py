@@ -1,10 +1,12 @@
 """The ``dicoh`` command. Torch and transformers are imported only once a command runs."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from dataset_scripts.errors import InputError
 
@@ -56,3 +58,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+def script() -> NoReturn:
+    """The command as a process of its own."""
+    # Importing torch and transformers makes a million lasting objects. Searching them for cycles, again and again
+    # and once more on exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

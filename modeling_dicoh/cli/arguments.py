@@ -73,6 +73,16 @@ def add_hardware(group: argparse._ActionsContainer) -> None:
     group.add_argument("--threads", type=number(int, 1, 1024), metavar="N", help="CPU threads (default: one a core)")
 
 
+def add_ray(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ray",
+        nargs="?",
+        const="local",
+        metavar="ADDRESS",
+        help="share the input files among the workers of a Ray cluster (default: start one on this machine)",
+    )
+
+
 def add_pair_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=number(int, 0), default=0, metavar="N", help="seed of the perturbations (default: 0)"

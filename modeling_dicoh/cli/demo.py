@@ -23,8 +23,9 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     scorer = load_scorer(arguments)
 
-    from ..hub.pipelines import DialogueCoherencePipeline
+    from ..hub.pipelines import pipeline_of
     from ..hub.space.app import launch
 
-    pipe = DialogueCoherencePipeline(scorer.model, scorer.tokenizer, device=scorer.model.device)
-    launch(pipe, server_name="127.0.0.1", server_port=arguments.port, share=False)
+    launch(
+        pipeline_of(scorer.model, scorer.tokenizer), server_name="127.0.0.1", server_port=arguments.port, share=False
+    )

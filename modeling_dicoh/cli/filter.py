@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ..shipped import RECOMMENDED_TURN_SCORE
-from .arguments import add_inputs, add_model, number
+from .arguments import add_inputs, add_model, add_ray, number
 from .job import open_job
 from .terminal import counted, print_table, say
 
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_inputs(parser)
     add_model(parser)
+    add_ray(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,13 +42,12 @@ def run(arguments: argparse.Namespace) -> None:
 
         rule = Rule(arguments.min_score, arguments.min_turn_score, arguments.keep, arguments.reject_unjudged)
         summary = filter_dialogues(job.score, job.sources, rule, arguments.output, arguments.rejects, job.options)
-        say(
-            f"Kept {summary.kept:,} of {counted(summary.kept + summary.rejected, 'dialogue')}; rejected {summary.rejected:,}."
-        )
+        read = counted(summary.kept + summary.rejected, "dialogue")
+        say(f"Kept {summary.kept:,} of {read}; rejected {summary.rejected:,}.")
         if summary.no_score or summary.unknown_words:
             say(
-                f"{'Rejected' if rule.reject_unjudged else 'Kept'} without judging: {summary.no_score:,} with no score, "
-                f"{summary.unknown_words:,} with mostly unknown words."
+                f"{'Rejected' if rule.reject_unjudged else 'Kept'} without judging: "
+                f"{summary.no_score:,} with no score, {summary.unknown_words:,} with mostly unknown words."
             )
         rows = [
             (band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}")

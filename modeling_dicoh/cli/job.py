@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,8 +70,26 @@ class Job:
 
         return read_dialogues(self.sources, self.options)
 
+    def results(self) -> Iterator[DialogueScore]:
+        """The scores of the whole input."""
+        return self.tally(self._on_ray(self.options)) if self.arguments.ray else self.score(self.dialogues())
+
+    def _on_ray(self, options: ReadOptions) -> Iterator[DialogueScore]:
+        if not find_spec("ray"):
+            raise InputError('--ray needs Ray. Install the extra: pip install ".[ray]" in the clone.')
+        from ..scoring.on_ray import Work, score_on_ray
+
+        given = self.arguments
+        return score_on_ray(
+            self.sources, options, Work(given.model, given.role, given.device, given.threads or 1), given.ray
+        )
+
     def score(self, dialogues: Iterable[Dialogue]) -> Iterator[DialogueScore]:
         """Score with the chosen model. The first dialogue is read before it loads, so that bad input fails at once."""
+        if getattr(self.arguments, "ray", None):
+            # The workers read the same files for themselves.
+            results = self._on_ray(self.options.quietly())
+            return self.tally(result for _, result in zip(dialogues, results, strict=True))
         dialogues = iter(dialogues)
         first = [dialogue for _, dialogue in zip(range(1), dialogues, strict=False)]
         return self.tally(self.scorer.stream(chain(first, dialogues), role=self.arguments.role) if first else ())
@@ -98,10 +117,11 @@ class Job:
 
         results = iter(results)
         is_terminal = sys.stderr.isatty()
-        deadline = time.monotonic() + PROGRESS_AFTER_SECONDS[is_terminal]
+        deadline = None
         for result in results:
             yield result
-            if time.monotonic() > deadline:
+            deadline = deadline or time.monotonic() + PROGRESS_AFTER_SECONDS[is_terminal]  # Loading does not count.
+            if time.monotonic() >= deadline:
                 total = estimate_count(self.sources, self.options)
                 interval = 0.2 if is_terminal else PROGRESS_AFTER_SECONDS[False]
                 with tqdm(

@@ -22,5 +22,6 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.source, arguments.repo_id, private=arguments.private, space=arguments.space, dry_run=arguments.dry_run
     )
     print_table(("file", "bytes"), [(name, f"{size:,}") for name, size in upload.sizes.items()])
-    what = f"{counted(len(upload.sizes), 'file')} to the {'private ' * arguments.private}{upload.repo_type} {arguments.repo_id}"
+    where = f"the {'private ' * arguments.private}{upload.repo_type} {arguments.repo_id}"
+    what = f"{counted(len(upload.sizes), 'file')} to {where}"
     say(f"Would push {what}." if arguments.dry_run else f"Pushed {what}: {upload.url}")

@@ -5,6 +5,7 @@ import csv
 import json
 import sys
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -14,7 +15,7 @@ from dataset_scripts.errors import InputError
 
 from ..plain_text import spreadsheet_text
 from ..scoring.result import DialogueScore
-from .arguments import add_inputs, add_model
+from .arguments import add_inputs, add_model, add_ray
 from .job import open_job
 from .terminal import figure, print_table, say
 
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_inputs(parser)
     add_model(parser)
+    add_ray(parser)
 
 
 def write_lines(results: Iterable[DialogueScore], stream: TextIO) -> None:
@@ -43,7 +45,7 @@ def write_csv(results: Iterable[DialogueScore], stream: TextIO) -> None:
     )
 
 
-def show_table(results: Iterable[DialogueScore]) -> None:
+def show_table(results: Iterable[DialogueScore], stream: TextIO) -> None:
     rows = (
         (
             own.id,
@@ -54,21 +56,21 @@ def show_table(results: Iterable[DialogueScore]) -> None:
         for own in results
     )
     while block := list(islice(rows, TABLE_ROWS)):
-        print_table(("id", "score", "weakest turn", "warnings" if any(row[3] for row in block) else ""), block)
+        print_table(("id", "score", "weakest turn", "warnings" if any(row[3] for row in block) else ""), block, stream)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output = arguments.output
+    output = None if arguments.output == Path("-") else arguments.output
     suffix = Path(output.name.lower().removesuffix(".gz")).suffix if output else None
     if suffix in OTHER_FORMATS:
         raise InputError(f"{output}: scores are written as JSON Lines or CSV. Name the file NAME.jsonl or NAME.csv.")
-    with open_job(arguments, output) as job:
+    stdout = sys.stdout
+    # What a library prints, as Ray does when it loses a worker, must not land among the results.
+    with open_job(arguments, output) as job, redirect_stdout(sys.stderr):
         if output:
             with open_text(output) as stream:
-                (write_csv if suffix == ".csv" else write_lines)(job.score(job.dialogues()), stream)
-        elif sys.stdout.isatty():
-            show_table(job.score(job.dialogues()))
+                (write_csv if suffix == ".csv" else write_lines)(job.results(), stream)
         else:
-            write_lines(job.score(job.dialogues()), sys.stdout)
-        sys.stdout.flush()
+            (show_table if stdout.isatty() else write_lines)(job.results(), stdout)
+        stdout.flush()
         say(job.summary())

@@ -54,7 +54,8 @@ def rating_agreement(scorer: Scorer, name: str, dialogues: Sequence[Dialogue], s
         return dialogue.turns[:-1] if rated == "turn" else dialogue.turns
 
     chosen = [dialogue for dialogue in dialogues if split in ("all", half_of(context(dialogue)))]
-    scores, ratings, lengths = [], [], []
+    scores: list[float] = []
+    ratings, lengths = [], []
     clusters: dict[tuple[str, ...], list[int]] = {}
     for dialogue, result in zip(chosen, scorer.stream(chosen), strict=True):
         score = _last_turn_score(result) if rated == "turn" else result.score

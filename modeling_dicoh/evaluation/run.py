@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from dataset_scripts.corpora import corpus_pair_groups, read_corpora
@@ -10,7 +11,7 @@ from dataset_scripts.errors import InputError
 from dataset_scripts.pairs import PairGroup
 from dataset_scripts.pairs_folder import is_pairs_folder, read_pair_groups
 from dataset_scripts.perturbations import PERTURBATIONS
-from dataset_scripts.readers.inputs import UNREADABLE, Input, resolved
+from dataset_scripts.readers.inputs import UNREADABLE, Input, parts_of, resolved
 from dataset_scripts.readers.options import ReadOptions
 from dataset_scripts.readers.source import Source
 from dataset_scripts.splits import SPLITS, assign_splits
@@ -48,10 +49,10 @@ def evaluate(
     options = options or ReadOptions()
     with resolved(inputs) as sources:
         plain = []
-        for source in sources:
+        for source in chain.from_iterable(map(_sets_in, sources)):
             if isinstance(source.entry, Path) and is_pairs_folder(source.entry):
                 yield from _on_pairs(scorer, source.entry, protocol)
-            elif _has_written_replies(source):
+            elif _mentions(source, GOOD_REPLIES):
                 for name, contexts in read_corpora([source], replace(options, column="context")).items():
                     yield from reply_accuracy(scorer, name, contexts, protocol.split or "test")
             else:
@@ -64,9 +65,15 @@ def evaluate(
                 yield from on_dialogues(scorer, name, dialogues, protocol)
 
 
-def _has_written_replies(source: Source) -> bool:
+def _sets_in(source: Source) -> list[Source]:
+    """A folder is one corpus, but each rated set in one stands alone."""
+    parts = [source] if is_pairs_folder(str(source.entry)) else parts_of(source)
+    return parts if any(_mentions(part, "rating") or _mentions(part, GOOD_REPLIES) for part in parts) else [source]
+
+
+def _mentions(source: Source, field: str) -> bool:
     try:
-        return source.entry.is_file() and f'"{GOOD_REPLIES}"'.encode() in source.head()
+        return source.entry.is_file() and f'"{field}":'.encode() in source.head()
     except UNREADABLE:
         return False  # The reader will name the cause.
 

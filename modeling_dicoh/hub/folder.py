@@ -21,9 +21,9 @@ def save_complete_folder(
     destination: str | os.PathLike[str],
     record: RunRecord | None = None,
 ) -> None:
-    """With a new ``record`` the card is generated. Otherwise the model keeps its own, which its author may have edited."""
+    """With a new ``record`` the card is generated. Otherwise the model keeps its own, edits and all."""
     folder = Path(destination)
-    keeps_card = record is None and record_of(model) is not None and Path(model.name_or_path, CARD_FILE).exists()
+    keeps_card = record is None and record_of(model) is not None and Path(str(model.name_or_path), CARD_FILE).exists()
     record = record or record_of(model)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -1,6 +1,8 @@
 """Registers the ``dialogue-coherence`` task, so that it needs no remote code where this package is installed."""
 
-from transformers import AutoModelForSequenceClassification
+from typing import Any
+
+from transformers import AutoModelForSequenceClassification, PreTrainedModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from ..model.pipeline_coherence import DialogueCoherencePipeline
@@ -15,3 +17,7 @@ PIPELINE_REGISTRY.register_pipeline(
     default={"model": (DEFAULT_CHECKPOINT, "main")},
     type="text",
 )
+
+
+def pipeline_of(model: PreTrainedModel, tokenizer: Any) -> DialogueCoherencePipeline:
+    return DialogueCoherencePipeline(model, tokenizer, device=model.device)

@@ -74,4 +74,7 @@ class DiCohConfig(PreTrainedConfig):
         # One label makes the stock text-classification pipeline apply a sigmoid.
         kwargs.setdefault("id2label", {0: "coherent"})
         kwargs.setdefault("label2id", {"coherent": 0})
+        if __name__.startswith("modeling_dicoh."):
+            # The installed package registers its own pipeline, and `pipeline()` would insist on the remote one.
+            kwargs.pop("custom_pipelines", None)
         super().__init__(**kwargs)

@@ -2,11 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.backends import mkldnn
 from torch.nn.functional import embedding
 
 from .packing import starts_of
@@ -16,6 +18,7 @@ MAX_LONG_GROUP_STEPS = 65536
 # Groups come in multiples of this. Fewer rows would leave the matrix units idle, and oneDNN compiles a kernel for
 # each new shape, which takes longer than running it.
 GROUP_UNIT = 16
+MIN_ONEDNN_ROWS = 1024  # Fewer do not repay the compiling of a kernel.
 GOOD_FILL, LEAST_FILL = 0.7, 0.4  # The shortest member's share of the longest: in a full group, and in a small one.
 
 
@@ -53,29 +56,31 @@ def in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
 
 @cache
 def _cpu_has_bfloat16() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_bf16"))
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
     """The states of an LSTM over ``(steps, sequences, features)``."""
-    on_cpu = inputs.device.type == "cpu"
-    if on_cpu and not (torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()):
-        # Under autocast, the fused kernel crashes on a processor that lacks the narrow type.
-        with torch.autocast("cpu", enabled=False):
-            return lstm(inputs.to(lstm.weight_ih_l0.dtype))[0]  # type: ignore[union-attr,arg-type]
-    return lstm(inputs.to(lstm.weight_ih_l0.dtype))[0]  # type: ignore[union-attr,arg-type]
+    # Under autocast, the fused CPU kernel crashes on a processor that lacks the narrow type.
+    can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()
+    with torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext():
+        return lstm(inputs.to(lstm.all_weights[0][0].dtype))[0]
 
 
 class Dense(nn.Linear):
-    """A linear layer that, under autocast on a CPU, pads its rows to one of a few counts, for kernels to be reused."""
+    """A linear layer over rows, which takes the fastest kernel that a CPU has for them."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (input.is_cpu and torch.is_autocast_enabled("cpu")):
-            return super().forward(input)
         rows = len(input)
-        unit = max(1 << max(rows.bit_length() - 3, 0), 64)
-        return super().forward(nn.functional.pad(input, (0, 0, 0, -rows % unit)))[:rows]
+        if input.is_cpu and torch.is_autocast_enabled("cpu"):
+            # Padded to one of a few row counts, so that oneDNN reuses its compiled kernels.
+            unit = max(1 << max(rows.bit_length() - 3, 0), 64)
+            return super().forward(nn.functional.pad(input, (0, 0, 0, -rows % unit)))[:rows]
+        is_plain_inference = input.is_cpu and input.dtype == torch.float32 and torch.is_inference_mode_enabled()
+        if is_plain_inference and rows >= MIN_ONEDNN_ROWS and mkldnn.is_available() and mkldnn.enabled:
+            # PyTorch gives float32 to MKL, which leaves the wide vector units of other makers' processors idle.
+            return super().forward(input.to_mkldnn()).to_dense()
+        return super().forward(input)
 
 
 class Pooled(NamedTuple):

@@ -38,8 +38,8 @@ class DialogueCoherencePipeline(Pipeline):
     Each result has ``label``, ``score``, ``turn_scores``, ``weakest_turn`` and ``acts``.
     """
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_feature_extractor = _load_video_processor = False
+    _load_tokenizer = True  # type: ignore[assignment]
+    _load_processor = _load_image_processor = _load_feature_extractor = False  # type: ignore[assignment]
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(inputs, list | tuple):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+from copy import copy
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from huggingface_hub import CommitOperationAdd, HfApi
 from safetensors.torch import save_file
 from torch import Tensor
 from transformers import PreTrainedModel
-from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 WORD_VECTORS = "encoder.word_vectors.weight"
 WORD_VECTORS_FILE = "word-vectors.safetensors"
@@ -74,7 +75,7 @@ def commit_files(
     sdk = "gradio" if repo_type == "space" else None
     created = api.create_repo(repo_id, repo_type=repo_type, private=private or None, space_sdk=sdk, exist_ok=True)
     additions = [CommitOperationAdd(name, path) for name, path in files.items()]
-    options = {"commit_message": f"Upload DiCoh {repo_type}"} | commit_options
+    options: dict[str, Any] = {"commit_message": f"Upload DiCoh {repo_type}"} | commit_options
     return api.create_commit(created.repo_id, additions, repo_type=repo_type, **options).commit_url
 
 
@@ -102,13 +103,13 @@ class CompleteFolderModel(PreTrainedModel):
         folder = Path(save_directory)
         folder.mkdir(parents=True, exist_ok=True)
         weights = {name: tensor.detach().cpu().clone() for name, tensor in (state_dict or self.state_dict()).items()}
-        self._save_weights(folder, weights)
 
-        self.config.architectures = [type(self).__name__]
-        self.config.dtype = self.dtype
-        self.config.auto_map = AUTO_MAP
-        self.config.custom_pipelines = CUSTOM_PIPELINES
-        self.config.save_pretrained(folder)
+        config = copy(self.config)
+        config.architectures = [type(self).__name__]
+        config.dtype = self.dtype
+        config.update({"auto_map": AUTO_MAP, "custom_pipelines": CUSTOM_PIPELINES})
+        config.save_pretrained(folder)
+        self._save_weights(folder, weights)
 
         files = {name: self._beside(name) for name in (*TOKENIZER_FILES, *ENDPOINT_FILES)}
         for name in CODE_FILES:
@@ -133,7 +134,7 @@ class CompleteFolderModel(PreTrainedModel):
         }
         for name, shard in shards.items():
             save_file(shard, folder / name, metadata={"format": "pt"})
-            (folder / name).chmod(folder.stat().st_mode & 0o666)
+            shutil.copymode(folder / CONFIG_NAME, folder / name)  # safetensors makes its files private.
         index = {
             "metadata": {"total_size": sum(tensor.nbytes for shard in shards.values() for tensor in shard.values())},
             "weight_map": {key: name for name, shard in shards.items() for key in shard},
@@ -152,7 +153,7 @@ class CompleteFolderModel(PreTrainedModel):
             return None
         return Path(path) if path else None
 
-    def push_to_hub(  # type: ignore[override]
+    def push_to_hub(
         self, repo_id: str, *, private: bool | None = None, token: bool | str | None = None, **commit_options: Any
     ) -> str:
         """Upload the complete folder in one commit. ``commit_options`` go to ``HfApi.create_commit``."""

@@ -95,12 +95,12 @@ class Scorer:
         if any(spoken):
             batch, output = self.run(list(filter(None, spoken)))
             scores = iter(
-                (output["turn_scores"] if has_turn_head else output["logits"][:, 0].double().sigmoid()).tolist()
+                (output["turn_scores"] if has_turn_head else output["logits"][:, 0].cpu().double().sigmoid()).tolist()
             )
             unknown = iter(self._unknown_words.are_mostly_unknown(batch))
 
         for dialogue, own, turns in zip(dialogues, places, spoken, strict=True):
-            warnings = [UNKNOWN_WORDS] if turns and next(unknown) else []
+            warnings = [UNKNOWN_WORDS] if len(turns) > 0 and next(unknown) else []
             turn_scores = weakest = None
             if has_turn_head:
                 values = list(islice(scores, len(turns)))

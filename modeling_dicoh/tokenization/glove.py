@@ -89,7 +89,7 @@ def _read_vectors(path: Path) -> dict[str, np.ndarray]:
                 with np.errstate(over="ignore"):
                     vector = np.array(values, dtype=np.float32).astype(np.float16)
             except ValueError:
-                vector = np.empty(0)
+                vector = np.empty(0, np.float16)
             if not width or len(vector) != width or not np.isfinite(vector).all():
                 raise InputError(f"{path}, line {number}: expected a word and {width or 'its'} numbers. Mend the line.")
             vectors.setdefault(word.lower(), vector)

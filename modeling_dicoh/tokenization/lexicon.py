@@ -1,7 +1,7 @@
 """Fast tokenization of many utterances, with the same result as the tokenizer's."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
 from tokenizers import Tokenizer
@@ -11,6 +11,9 @@ from transformers import PreTrainedTokenizerFast
 _APOSTROPHES = "'’‘ʼ`´＇ŉ"
 _LOOSE_APOSTROPHE = re.compile(rf"[{_APOSTROPHES}](?:(?![A-Za-z])|(?<![A-Za-z].))")
 _PIECE = re.compile(rf"(?:\S|(?<=[{_APOSTROPHES}]) | (?=[{_APOSTROPHES}]))+")
+# Printable ASCII without an apostrophe needs no normalisation but lower case.
+_PLAIN = re.compile(r"[!-&(-_a-~]+")
+_PLAIN_TOKEN = re.compile(r"\w+|.")
 MAX_PIECES = 200_000
 
 
@@ -32,20 +35,23 @@ class Lexicon:
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._backend: Tokenizer = tokenizer.backend_tokenizer
         self._backend.encode_special_tokens = True
-        self._known: dict[str, list[int]] = {}
+        self._known: dict[str, tuple[int, ...]] = {}
+        self._unknown = tokenizer.unk_token_id
 
-    def encode(self, utterances: Iterable[str]) -> list[list[int]]:
+    def encode(self, utterances: Iterable[str]) -> list[tuple[int, ...]]:
         """The token ids of each utterance. A newline inside one is a space."""
         pieces = list(map(_pieces, utterances))
-        known = self._known if len(self._known) < MAX_PIECES else {}
-        self._learn(known, list(set(chain.from_iterable(pieces)).difference(known)))
-        self._known = known
-        return [list(chain.from_iterable(map(known.__getitem__, own))) for own in pieces]
+        if len(self._known) > MAX_PIECES:
+            self._known = {}
+        known = self._known
+        known.update({piece: self._tokenize(piece) for piece in set(chain.from_iterable(pieces)).difference(known)})
+        return [tuple(chain.from_iterable(map(known.__getitem__, own))) for own in pieces]
 
-    def _learn(self, known: dict[str, list[int]], pieces: Sequence[str]) -> None:
-        # The tokenizer refuses lone surrogates, which JSON escapes can produce.
-        valid = [piece.encode("utf-8", "replace").decode() for piece in pieces]
+    def _tokenize(self, piece: str) -> tuple[int, ...]:
+        if _PLAIN.fullmatch(piece):
+            found = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(piece.lower()))
+            return tuple(self._unknown if token is None else token for token in found)
+        # A call with padding or truncation leaves it switched on. Lone surrogates, from JSON escapes, are refused.
         self._backend.no_padding()
         self._backend.no_truncation()
-        encodings = self._backend.encode_batch_fast(valid, add_special_tokens=False)
-        known.update(zip(pieces, (encoding.ids for encoding in encodings), strict=True))
+        return tuple(self._backend.encode(piece.encode("utf-8", "replace").decode(), add_special_tokens=False).ids)

@@ -17,7 +17,7 @@ from ..tokenization.lexicon import Lexicon
 from .corpus import Corpus, Example
 from .epochs import Step
 from .recipe import Recipe
-from .wrong_replies import RelatedUtterances, WrongReplyMaker
+from .wrong_replies import RelatedTexts, WrongReplyMaker
 
 
 class TrainingBatch(NamedTuple):
@@ -34,8 +34,10 @@ class BatchMaker:
         self.recipe = recipe
         self.config = config
         self.lexicon = lexicon
+        self.punctuation = set(lexicon.encode([". , ! ?"])[0]) - {config.unk_token_id}
         self.act_ids: dict[str | None, int] = {act: index for index, act in enumerate(config.act_labels)}
-        self.related = {corpus.name: RelatedUtterances(corpus.train) for corpus in corpora}
+        self.related = {corpus.name: RelatedTexts(corpus.train, statements=False) for corpus in corpora}
+        self.statements = [RelatedTexts(corpus.train, statements=True) for corpus in corpora]
 
     def __call__(self, step: Step, rng: Random, device: torch.device) -> TrainingBatch:
         dialogues = [example.turns for example in step.examples]
@@ -48,7 +50,7 @@ class BatchMaker:
             if self.config.head == "turn":
                 # It needs many wrong replies, and the utterances of the batch are encoded already.
                 other = in_batch.without(row) or other
-                maker = WrongReplyMaker(example.turns, example.source, other, self.related[step.corpus.name], rng)
+                maker = WrongReplyMaker(example.turns, other, self.related[step.corpus.name], self.statements, rng)
                 wrong += [(index[text], first_turn + place) for place, text in maker.draw(self.recipe.wrong_replies)]
             for perturbed in self._perturbations(step.corpus, example, other, rng):
                 changed = [i for i, (a, b) in enumerate(zip(example.turns, perturbed, strict=True)) if a.text != b.text]
@@ -59,7 +61,7 @@ class BatchMaker:
             first_turn += len(example.turns)
 
         turns = flatten([[index[text] for text in texts(dialogue)] for dialogue in dialogues])
-        words, lengths = flatten([ids or [self.config.unk_token_id] for ids in self.lexicon.encode(index)])
+        words, lengths = flatten([self._typed(ids, rng) for ids in self.lexicon.encode(index)])
         if self.recipe.word_dropout:
             words = words.masked_fill(torch.rand(len(words)) < self.recipe.word_dropout, self.config.unk_token_id)
 
@@ -74,6 +76,12 @@ class BatchMaker:
             replaced=table(replaced),
             wrong=table(wrong),
         )
+
+    def _typed(self, ids: Sequence[int], rng: Random) -> Sequence[int]:
+        """Sometimes without its punctuation, as people type in a chat."""
+        if rng.random() < self.recipe.punctuation_dropout:
+            ids = [token for token in ids if token not in self.punctuation] or ids
+        return ids or [self.config.unk_token_id]
 
     def _perturbations(self, corpus: Corpus, example: Example, other: Replacer | None, rng: Random) -> list[Turns]:
         count = self.recipe.perturbations_per_epoch

@@ -7,11 +7,11 @@ from hashlib import sha256
 from random import Random
 from typing import NamedTuple
 
-from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
 from dataset_scripts.pairs import PairGroup, make_pair_groups
 from dataset_scripts.perturbations import ReplacementPool, Turns
-from dataset_scripts.splits import assign_splits, hold_out
+from dataset_scripts.splits import assign_splits, hold_out, text_digest
 
 from .recipe import Recipe
 
@@ -59,7 +59,7 @@ def corpus_from_dialogues(name: str, dialogues: Iterable[Dialogue], recipe: Reci
         train, validation = hold_out(train, parts=1)
     if len(validation) > recipe.validation_dialogues:
         validation = Random(0).sample(validation, recipe.validation_dialogues)
-    pairs = {
+    pairs: dict[str, list[PairGroup]] = {
         kind: list(
             make_pair_groups(validation, kind, count=recipe.validation_perturbations, whole_turns=recipe.whole_turns)
         )
@@ -106,5 +106,5 @@ def digest_of(corpora: Sequence[Corpus]) -> str:
         for turns in (*corpus.train, *corpus.validation_originals):
             digest.update(ascii([turn[:3] for turn in turns]).encode())
         for kinds in corpus.stored or ():
-            digest.update(ascii(kinds).encode())
+            digest.update("".join(text_digest(texts(own)) for group in kinds.values() for own in group).encode())
     return digest.hexdigest()

@@ -58,7 +58,7 @@ def _from_paths(paths: list[Any], recipe: Recipe, options: ReadOptions | None) -
     corpora = [corpus_from_dialogues(name, dialogues, recipe) for name, dialogues in read.items()]
     for folder in folders.values():
         train, validation = (
-            {kind: read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
+            {str(kind): read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
             for split in ("train", "validation")
         )
         corpora.append(corpus_from_pairs(folder.resolve().name, train, validation, recipe))

@@ -49,7 +49,7 @@ class TrainingLoop:
         self.model = model = scorer.model
         self.make_batch = BatchMaker(corpora, recipe, model.config, Lexicon(scorer.tokenizer))
         model.get_input_embeddings().requires_grad_(False)
-        objective = TurnObjective(model, recipe.losses) if model.config.head == "turn" else PaperObjective(model)
+        objective = TurnObjective(model, recipe) if model.config.head == "turn" else PaperObjective(model)
         self.objective = accelerator.prepare(objective)
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         groups = [

@@ -9,7 +9,7 @@ from ..model.packing import offsets_in, starts_of, sum_within
 from ..model.paper_head import NO_ACT
 from ..model.turn_head import Reading, TurnHead
 from .batches import TrainingBatch
-from .recipe import LossWeights
+from .recipe import Recipe
 
 TOPIC_SHARPNESS = 6.0
 
@@ -19,9 +19,9 @@ def _mean(values: Tensor) -> Tensor:
     return values.sum() / max(len(values), 1)
 
 
-def _balanced(right: Tensor, wrong: Tensor) -> Tensor:
+def _balanced(right: Tensor, wrong: Tensor, smoothing: float = 0.0) -> Tensor:
     """Cross-entropy that weighs both classes alike, so that a score of one half means "as likely right as wrong"."""
-    return (_mean(softplus(-right)) + _mean(softplus(wrong))) / 2
+    return (_mean(softplus(-right) + smoothing * right) + _mean(softplus(wrong) - smoothing * wrong)) / 2
 
 
 class PaperObjective(nn.Module):
@@ -39,10 +39,10 @@ class PaperObjective(nn.Module):
 
 
 class TurnObjective(nn.Module):
-    def __init__(self, model: DiCohForCoherence, weights: LossWeights) -> None:
+    def __init__(self, model: DiCohForCoherence, recipe: Recipe) -> None:
         super().__init__()
         self.model = model
-        self.weights = weights
+        self.recipe = recipe
 
     def forward(self, batch: TrainingBatch) -> Tensor:
         head, dialogues = self.model.head, batch.dialogues
@@ -70,7 +70,7 @@ class TurnObjective(nn.Module):
         original, perturbed = sum_within(log_scores, lengths)[batch.pairs].unbind(dim=1)
 
         losses = {
-            "replies": _balanced(logits[replies], wrong),
+            "replies": _balanced(logits[replies], wrong, self.recipe.label_smoothing),
             "ranking": _mean(softplus(perturbed - original)),
             "locating": _locating(logits, lengths, batch.replaced),
             "retrieval": _retrieval(reading, dialogues.turns, replies),
@@ -79,7 +79,7 @@ class TurnObjective(nn.Module):
         labelled = is_original & (batch.acts != NO_ACT)
         if (act_logits := self.model.predict_acts(utterances, dialogues)) is not None:
             losses["acts"] = _mean(cross_entropy(act_logits[labelled].float(), batch.acts[labelled], reduction="none"))
-        return torch.stack([getattr(self.weights, name) * loss for name, loss in losses.items()]).sum()
+        return torch.stack([getattr(self.recipe.losses, name) * loss for name, loss in losses.items()]).sum()
 
 
 def _locating(logits: Tensor, lengths: Tensor, replaced: Tensor) -> Tensor:

@@ -45,6 +45,7 @@ class WrongReplies(Settings):
     random: NonNegativeFloat = 1.0
     same_dialogue: NonNegativeFloat = 0.0
     related: NonNegativeFloat = 0.0
+    aside: NonNegativeFloat = 0.0
     repeat: NonNegativeFloat = 0.0
     near_repeat: NonNegativeFloat = 0.0
     garbled: NonNegativeFloat = 0.0
@@ -76,7 +77,9 @@ class Recipe(Settings):
 
     wrong_replies: WrongReplies = WrongReplies()
     losses: LossWeights = LossWeights()
+    label_smoothing: Annotated[float, Field(ge=0, lt=0.5)] = 0.0
     word_dropout: Share = 0.0
+    punctuation_dropout: Share = 0.0
     merged_turns: Share = 0.0
 
     epochs: PositiveInt = 20

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from dataset_scripts.errors import InputError
@@ -22,7 +23,7 @@ from .loop import PRECISIONS, TrainingLoop
 from .recipe import Recipe, load_recipe
 from .starting_point import continued_model, new_model
 from .state import STATE_FILE, Progress, read_progress
-from .tracking import start_tracking
+from .tracking import LOG_FILE, LOG_FOLDER, start_tracking
 
 logger = logging.getLogger(__name__)
 RECIPE_FOR_HEAD = {"turn": "fine-tune", "paper": "m-dicoh"}
@@ -51,7 +52,7 @@ def train(
         model: A checkpoint to start from. Its sizes and word vectors are kept.
         vectors: A GloVe text file. By default, the vectors that ship.
         precision: ``fp32``, ``fp16`` or ``bf16``. By default what ``accelerate launch`` was given, else ``fp32``.
-        device: ``cpu`` keeps the run off a GPU.
+        device: Such as ``cpu`` or ``cuda:1``. By default a GPU when there is one.
         tracker: An Accelerate tracker such as ``tensorboard``, besides ``log.jsonl`` in ``output``.
         resume: Go on with the unfinished run in ``output``. It ends at the weights that an unbroken run reaches.
         read_options: How to read the inputs.
@@ -66,6 +67,9 @@ def train(
         raise InputError(f"unknown precision {precision!r}. Use one of: {', '.join(PRECISIONS)}.")
     if model is not None and vectors is not None:
         raise InputError("a checkpoint brings its own word vectors. Give --model or --vectors, not both.")
+    hardware = choose_device(device)
+    if hardware.type == "cuda" and hardware.index:
+        torch.cuda.set_device(hardware)  # Accelerate takes the current one.
     _check_folder(folder, resume)
     start = load_checkpoint(model) if model is not None else None
     recipe = recipe or (RECIPE_FOR_HEAD[start[0].config.head] if start else "turn")
@@ -81,7 +85,7 @@ def train(
     scorer = Scorer(network, tokenizer)
 
     accelerator = Accelerator(
-        cpu=choose_device(device).type == "cpu",
+        cpu=hardware.type == "cpu",
         mixed_precision="no",
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
     )
@@ -121,7 +125,7 @@ def _check_folder(folder: Path, resume: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Name a new folder for the checkpoint.")
     # A run that was killed before its first save leaves only its logs.
-    if not any(not path.name.startswith((".", "log")) for path in folder.glob("*")):
+    if all(path.name.startswith(".") or path.name in (LOG_FILE, LOG_FOLDER) for path in folder.glob("*")):
         return
     is_unfinished = (folder / STATE_FILE).exists()
     if is_unfinished and not resume:

@@ -28,7 +28,8 @@ def new_model(
     else:
         tokenizer, table = load_glove(vectors)
     torch.manual_seed(recipe.seed)
-    model = DiCohForCoherence(DiCohConfig(*table.shape, act_labels=acts, **recipe.model.model_dump()))
+    words, width = table.shape
+    model = DiCohForCoherence(DiCohConfig(words, width, act_labels=acts, **recipe.model.model_dump()))
     with torch.no_grad():
         model.get_input_embeddings().weight.copy_(table)
     return model, tokenizer

@@ -12,45 +12,59 @@ from dataset_scripts.perturbations import Replacer, Turns
 from .recipe import WrongReplies
 
 CONTENT_WORD = re.compile(r"[a-z]{4,}")
+SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
+STATEMENT_SPACES = range(6, 26)
 COMMON_SHARE = 0.01  # A word in more of a corpus's utterances than this says little about the subject.
 SHORTEST_REPEAT = 4  # People do repeat "Bye." and "Yes."; only longer repeats are taught as breaks.
 
 
-class RelatedUtterances:
-    """Finds an utterance of another dialogue that shares a content word with a text: on the subject, but no reply."""
+def _statements(text: str) -> list[str]:
+    sentences = SENTENCE_BREAK.split(text)
+    return [own for own in sentences if own.endswith(".") and own.count(" ") in STATEMENT_SPACES]
 
-    def __init__(self, dialogues: Sequence[Turns]) -> None:
+
+class RelatedTexts:
+    """Finds text in other dialogues that shares a content word with a context: on the subject, but no reply to it."""
+
+    def __init__(self, dialogues: Sequence[Turns], *, statements: bool) -> None:
+        """With ``statements``, it finds single sentences; otherwise whole utterances."""
         self._dialogues = dialogues
+        self._statements = statements
 
     @cached_property
-    def _uses(self) -> dict[str, list[tuple[int, str]]]:
+    def _uses(self) -> dict[str, list[str]]:
+        utterances = dict.fromkeys(turn.text for turns in self._dialogues for turn in turns)
+        pieces = [own for text in utterances for own in _statements(text)] if self._statements else utterances
         uses = defaultdict(list)
-        for index, turns in enumerate(self._dialogues):
-            for turn in turns:
-                entry = (index, turn.text)
-                for word in set(CONTENT_WORD.findall(turn.text.lower())):
-                    uses[word].append(entry)
-        most = max(10, COMMON_SHARE * sum(map(len, self._dialogues)))
-        return {word: found for word, found in uses.items() if 2 <= len(found) <= most}
+        for piece in pieces:
+            for word in set(CONTENT_WORD.findall(piece.lower())):
+                uses[word].append(piece)
+        most = max(10, COMMON_SHARE * len(pieces))
+        return {word: found for word, found in uses.items() if len(found) <= most}
 
-    def draw(self, text: str, own_index: int, rng: Random) -> str | None:
-        words = [word for word in CONTENT_WORD.findall(text.lower()) if word in self._uses]
-        if not words:
-            return None
-        index, found = rng.choice(self._uses[rng.choice(words)])
-        return None if index == own_index else found
+    def draw(self, dialogue: Sequence[str], place: int, rng: Random) -> str | None:
+        context = " ".join(dialogue[max(0, place - 2) : place]).lower()
+        words = [word for word in CONTENT_WORD.findall(context) if word in self._uses]
+        found = rng.choice(self._uses[rng.choice(words)]) if words else None
+        return None if found is None or any(found in text for text in dialogue) else found
 
 
 class WrongReplyMaker:
     """Each method gives a wrong reply for a place in one dialogue, or ``None`` where its kind has none."""
 
     def __init__(
-        self, turns: Turns, index: int, other: Replacer | None, related: RelatedUtterances, rng: Random
+        self,
+        turns: Turns,
+        other: Replacer | None,
+        utterances: RelatedTexts,
+        statements: Sequence[RelatedTexts],
+        rng: Random,
     ) -> None:
+        """``utterances`` are those of the dialogue's own corpus, and ``statements`` those of every corpus."""
         self.texts = texts(turns)
-        self.index = index
         self.other = other
-        self.related_utterances = related
+        self.utterances = utterances
+        self.statements = statements
         self.rng = rng
 
     def draw(self, rates: WrongReplies) -> Iterator[tuple[int, str]]:
@@ -72,8 +86,12 @@ class WrongReplyMaker:
         return self.rng.choice(self.texts[place + 1 :] or (None,))
 
     def related(self, place: int) -> str | None:
-        found = self.related_utterances.draw(" ".join(self.texts[max(0, place - 2) : place]), self.index, self.rng)
-        return None if found in self.texts else found
+        """A reply from another dialogue that happens to share a word."""
+        return self.utterances.draw(self.texts, place, self.rng)
+
+    def aside(self, place: int) -> str | None:
+        """A remark that seizes on a word and ignores the conversation, often in another register."""
+        return self.rng.choice(self.statements).draw(self.texts, place, self.rng)
 
     def repeat(self, place: int) -> str | None:
         """An echo of the other side, or a loop of one's own."""

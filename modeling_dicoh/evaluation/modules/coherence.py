@@ -24,7 +24,8 @@ class Coherence(evaluate.Measurement):
     def _info(self) -> evaluate.MeasurementInfo:
         return evaluate.MeasurementInfo(
             description="How well each conversation holds together, from 0 to 1, and where it breaks.",
-            citation="Mesgar, Bücker and Gurevych. Dialogue Coherence Assessment Without Explicit Dialogue Act Labels. ACL 2020.",
+            citation="Mesgar, Bücker and Gurevych. "
+            "Dialogue Coherence Assessment Without Explicit Dialogue Act Labels. ACL 2020.",
             inputs_description=INPUTS,
             # Kept as JSON: messages come in more shapes than one Arrow schema holds.
             features=datasets.Features({"data": datasets.Value("string")}),

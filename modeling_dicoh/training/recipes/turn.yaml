@@ -9,9 +9,11 @@ model:
 perturbations: [uo, ui, ur, euo]
 perturbations_per_epoch: 1
 window: [4, 20]
-wrong_replies: {random: 2.0, same_dialogue: 0.5, related: 0.15, repeat: 0.15, near_repeat: 0.05, garbled: 0.05}
-losses: {replies: 2.0, ranking: 1.0, locating: 0.2, retrieval: 0.3, openings: 0.2, acts: 0.2}
+wrong_replies: {random: 1.4, same_dialogue: 0.5, related: 0.2, aside: 0.7, repeat: 0.25, near_repeat: 0.07, garbled: 0.05}
+losses: {replies: 4.0, ranking: 1.0, locating: 0.2, retrieval: 0.3, openings: 0.2, acts: 0.2}
+label_smoothing: 0.02
 word_dropout: 0.05
+punctuation_dropout: 0.15
 merged_turns: 0.05
 epochs: 8
 dialogues_per_batch: 32
