@@ -1,0 +1,156 @@
+import os
+import re
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import pytest
+import yaml
+from hypothesis import settings
+
+import chats
+from hub_stand_in import TOKEN, Hub
+
+# Before any Hugging Face library is imported: they read these once. No test reaches the real Hub or a real token.
+HUB = Hub()
+HOME = tempfile.mkdtemp(prefix="dicoh-tests-")
+for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING"))]:
+    del os.environ[name]
+os.environ.update(
+    HF_ENDPOINT=HUB.url,
+    HF_HOME=HOME,
+    HF_HUB_DISABLE_XET="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    HF_UPDATE_DOWNLOAD_COUNTS="0",
+    HF_DATASETS_DISABLE_PROGRESS_BARS="1",
+    GRADIO_ANALYTICS_ENABLED="False",
+    OMP_NUM_THREADS="1",
+)
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        if host not in ("127.0.0.1", "localhost", "::1", None):
+            raise socket.gaierror(f"tests stay on loopback, and {host} was asked for")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """The stand-in, with a token that may write to it."""
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    HUB.repositories.clear()
+    HUB.drops_commits = False
+    return HUB
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("DICOH_DATA"):
+        pytest.skip("set DICOH_DATA to test on the real corpora")
+    return Path(os.environ["DICOH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    from modeling_dicoh import Scorer
+
+    return Scorer.from_pretrained(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def paper():
+    from modeling_dicoh import Scorer
+
+    return Scorer.from_pretrained("paper", device="cpu")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        assert self.status == 0, self.err
+        return chats.read_lines(self.out)
+
+    @property
+    def error(self):
+        """The one line that a failed command leaves."""
+        assert self.status == 1
+        assert self.err.count("\n") == 1, self.err
+        return self.err
+
+
+@pytest.fixture
+def dicoh(capsys):
+    """Runs the command in this process."""
+    from modeling_dicoh.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        return Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return run
+
+
+class Workshop(NamedTuple):
+    dialogues: Path
+    vectors: Path
+    turn: Path
+    paper: Path
+
+
+@pytest.fixture(scope="session")
+def workshop(tmp_path_factory):
+    """Dialogues, word vectors and recipes for a run of a second or two."""
+    folder = tmp_path_factory.mktemp("workshop")
+    text = " ".join(utterance for order in chats.orders() for utterance in order["utterances"]).lower()
+    rng = Random(0)
+    lines = [
+        " ".join([word, *(f"{rng.gauss(0, 1):.3f}" for _ in range(10))])
+        for word in dict.fromkeys(re.findall(r"\w+|\S", text))
+    ]
+    (folder / "vectors.txt").write_text("\n".join(lines))
+    for name, base in (("turn", "turn"), ("paper", "m-dicoh")):
+        (folder / f"{name}.yaml").write_text(yaml.safe_dump({"base": base} | chats.TINY_RECIPE))
+    dialogues = chats.write_lines(folder / "orders.jsonl", chats.orders())
+    return Workshop(dialogues, folder / "vectors.txt", folder / "turn.yaml", folder / "paper.yaml")
+
+
+@pytest.fixture(scope="session")
+def trained(workshop, tmp_path_factory):
+    from modeling_dicoh import train
+
+    folder = tmp_path_factory.mktemp("trained") / "orders-model"
+    train(workshop.dialogues, folder, recipe=workshop.turn, vectors=workshop.vectors, device="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        if os.environ.get("CI"):
+            pytest.fail("CI must install Chromium")
+        pytest.skip("install Chromium to test the pages in a browser")
+    with sync_playwright() as playwright:
+        flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=path, args=flags)

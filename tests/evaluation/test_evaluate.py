@@ -1,0 +1,120 @@
+from random import Random
+
+import evaluate
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from dataset_scripts.dialogue import Turn
+from modeling_dicoh import COHERENCE_MEASUREMENT, PAIRWISE_ACCURACY_METRIC
+from modeling_dicoh.evaluation.overlap import TrainingOverlap
+from modeling_dicoh.evaluation.statistics import mean_estimate, spearman_estimate
+
+from chats import BROKEN, HOTEL, messages, orders, read_lines, write_lines
+
+
+@pytest.fixture
+def measure(dicoh, tmp_path):
+    def run(*arguments):
+        outcome = dicoh("evaluate", *arguments, "-o", tmp_path / "figures.jsonl")
+        assert "95% interval" in outcome.out, outcome.err
+        return read_lines((tmp_path / "figures.jsonl").read_text())
+
+    return run
+
+
+def test_accuracy_is_averaged_within_each_dialogue_and_a_tie_is_half(measure, scorer, tmp_path):
+    short = HOTEL[:3]
+    true, *others = scorer.score(
+        [[short[i] for i in order] for order in [(0, 1, 2), (0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0)]]
+    )
+    (row,) = measure(write_lines(tmp_path / "a.jsonl", [short, ["Hello.", "hello ."]]), "--perturbation", "uo")
+    assert row["value"] == pytest.approx(50 * np.mean([true.score > own.score for own in others]) + 25)
+    assert (row["count"], row["split"]) == (2, "all")
+
+
+def test_dialogues_and_their_pairs_folder_give_the_same_figures(dicoh, measure, workshop, trained, tmp_path):
+    dicoh("pairs", workshop.dialogues, "-o", tmp_path / "orders")
+    direct = measure(workshop.dialogues, "--model", trained)
+    assert [(row["task"], row["split"], row["count"]) for row in direct] == [
+        (kind, "test", 5) for kind in ("uo", "ui", "ur", "euo")
+    ]
+    assert direct == measure(tmp_path / "orders", "--model", trained)
+
+
+def test_overlap_with_training_is_reported_apart(measure, tmp_path):
+    records = [("train", HOTEL), ("test", [text.upper() for text in HOTEL[:3]]), ("test", BROKEN)]
+    path = write_lines(tmp_path / "a.jsonl", [{"split": split, "utterances": own} for split, own in records])
+    assert [(row["variant"], row["count"]) for row in measure(path, "--perturbation", "ui")] == [
+        ("all", 2),
+        ("no-overlap", 1),
+    ]
+
+
+def test_overlap_means_half_of_the_adjacent_pairs():
+    overlap = TrainingOverlap([map(Turn, "abc")])
+    assert [overlap.overlaps(map(Turn, own)) for own in ("abx", "abxy", "cba")] == [True, False, False]
+
+
+@pytest.mark.parametrize("name", ["mine_turns", "mine"])
+def test_ratings_are_compared_with_the_last_turn_or_the_dialogue(measure, scorer, tmp_path, name):
+    rng = Random(0)
+    records = [
+        {"utterances": [*order["utterances"][:3], reply], "rating": rng.random()}
+        for order in orders()[:20]
+        for reply in (HOTEL[3], "Thanks.")
+    ]
+    path = write_lines(tmp_path / f"{name}.jsonl", records)
+    (row,) = measure(path, "--split", "all")
+    ratings = [own["rating"] for own in records]
+    scores = [own.turn_scores[-1] if name == "mine_turns" else own.score for own in scorer.score(records)]
+    lengths = [len(" ".join(own["utterances"][-1 if name == "mine_turns" else 0 :]).split()) for own in records]
+    assert row["value"] == pytest.approx(spearmanr(scores, ratings).statistic)
+    assert row["length_baseline"] == pytest.approx(spearmanr(lengths, ratings).statistic)
+    assert row["low"] < row["value"] < row["high"]
+    counts = [measure(path, *flags)[0]["count"] for flags in ([], ["--split", "validation"])]
+    assert sum(counts) == 40
+    assert name == "mine" or counts[0] % 2 == 0, "replies to one context stay in one half"
+
+
+def test_written_replies_are_compared_in_pairs(measure, tmp_path):
+    replies = {
+        "positive_responses": HOTEL[3:],
+        "random_negative_responses": BROKEN[3:4],
+        "adversarial_negative_responses": HOTEL[3:],
+    }
+    rows = measure(write_lines(tmp_path / "a.jsonl", [{"context": HOTEL[:3], **replies}]), "--split", "all")
+    assert [(row["task"], row["value"]) for row in rows] == [("random-replies", 100), ("adversarial-replies", 50)]
+
+
+def test_a_missing_rating_is_named(dicoh, tmp_path):
+    path = write_lines(
+        tmp_path / "a.jsonl", [{"utterances": HOTEL, "rating": 1}, {"utterances": BROKEN, "rating": "high"}]
+    )
+    assert 'line 2: "rating" is not a number' in dicoh("evaluate", path, "--split", "all").error
+
+
+def test_the_interval_of_a_mean_matches_the_normal_one():
+    assert mean_estimate([0, 1] * 200) == pytest.approx((0.5, 0.5 - 1.96 * 0.025, 0.5 + 1.96 * 0.025), abs=0.006)
+    assert mean_estimate([3]) == (3, None, None)
+
+
+def test_copies_within_a_context_do_not_narrow_the_interval():
+    scores, ratings = np.random.default_rng(0).random((2, 30))
+    once = spearman_estimate(scores, ratings, [[index] for index in range(30)])
+    copied = spearman_estimate(scores.repeat(5), ratings.repeat(5), np.arange(150).reshape(30, 5).tolist())
+    assert copied == pytest.approx(once)
+
+
+def test_the_measurement_loads_and_gives_the_scorer_s_scores(scorer):
+    dialogues = [HOTEL, messages(BROKEN), ["Alone."]]
+    result = evaluate.load(COHERENCE_MEASUREMENT).compute(data=dialogues)
+    expected = [own.score for own in scorer.score(dialogues)]
+    assert result["scores"] == pytest.approx(expected)
+    assert result["mean_score"] == pytest.approx(np.mean(expected[:2]))
+    assert result["weakest_turns"][1:] == [3, None]
+
+
+def test_the_metric_loads_and_counts_a_tie_as_half():
+    metric = evaluate.load(PAIRWISE_ACCURACY_METRIC)
+    assert metric.compute(predictions=[[2, 1], [1, 2], [2, 1], [1, 1]], references=[0, 1, 1, 0]) == {"accuracy": 0.625}

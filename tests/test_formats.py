@@ -1,0 +1,58 @@
+"""What users have stored opens in every later release. `formats/N` was written at format version N; never edit it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import datasets
+import pytest
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from dataset_scripts import pairs_folder
+from modeling_dicoh import Scorer, train
+from modeling_dicoh.hub import record
+from modeling_dicoh.model import configuration_dicoh
+from modeling_dicoh.training import state
+
+from chats import read_lines
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.fixture(params=sorted(FORMATS.iterdir()), ids=lambda path: path.name)
+def stored(request):
+    return request.param
+
+
+def test_each_current_version_has_a_stored_example():
+    for module in (configuration_dicoh, record, state, pairs_folder):
+        assert (FORMATS / str(module.FORMAT_VERSION)).is_dir()
+
+
+@pytest.mark.parametrize("head", ["paper", "turn"])
+def test_a_checkpoint_gives_the_scores_that_it_gave(stored, head, tmp_path):
+    dialogues = read_lines((stored / "orders.jsonl").read_text())[:3]
+    expected = pytest.approx(json.loads((stored / "scores.json").read_text())[head], abs=1e-5)
+    scorer = Scorer.from_pretrained(stored / head)
+    assert [own.score for own in scorer.score(dialogues)] == expected
+    lines = ["\n".join(own["utterances"]) for own in dialogues]
+    inputs = AutoTokenizer.from_pretrained(stored / head)(lines, padding=True, return_tensors="pt")
+    assert AutoModelForSequenceClassification.from_pretrained(stored / head)(**inputs).score.tolist() == expected
+    scorer.save_pretrained(tmp_path)
+    assert "| orders | validation |" in (tmp_path / "README.md").read_text("utf-8")
+
+
+def test_an_unfinished_run_resumes(stored, tmp_path):
+    folder = shutil.copytree(stored / "unfinished", tmp_path / "run")
+    done = state.read_progress(folder).epochs
+    train(stored / "orders.jsonl", folder, recipe=stored / "recipe.yaml", vectors=stored / "vectors.txt", resume=True)
+    epochs = record.read_record(folder)["epochs"]
+    assert (len(done), epochs[:1], len(epochs)) == (1, done, 2)
+
+
+def test_a_pairs_folder_opens_whole(stored):
+    for kind, splits in pairs_folder.read_manifest(stored / "pairs")["configs"].items():
+        loaded = datasets.load_dataset(str(stored / "pairs"), kind)
+        for split, entry in splits.items():
+            groups = pairs_folder.read_pair_groups(stored / "pairs", kind, split)
+            assert 2 * sum(len(group.perturbed) for group in groups) == len(loaded[split]) == entry["pairs"]

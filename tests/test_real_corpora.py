@@ -1,0 +1,95 @@
+"""On the public corpora. These run when DICOH_DATA names a folder laid out as in docs/data.md."""
+
+import re
+import zipfile
+from collections import Counter
+
+import pytest
+import torch
+
+from dataset_scripts import ReadOptions, read_dialogues
+from dataset_scripts.dialogue import texts
+from dataset_scripts.pairs import make_pair_groups
+from dataset_scripts.readers.source import Source
+from dataset_scripts.readers.subtitle_cues import Cue, read_cues
+from modeling_dicoh import Scorer
+from modeling_dicoh.evaluation.accuracy import group_credits, pair_credit
+from modeling_dicoh.evaluation.run import Protocol, on_dialogues
+from modeling_dicoh.hub.record import record_of
+from modeling_dicoh.shipped import NAMES
+
+
+@pytest.fixture(scope="module")
+def dailydialog(data):
+    return list(read_dialogues(data / "dailydialog", ReadOptions().quietly()))
+
+
+def test_dailydialog(dailydialog):
+    assert Counter(own.split for own in dailydialog) == {"train": 11_118, "validation": 1000, "test": 1000}
+    assert [own.id for own in dailydialog if own.turns[0].act is None] == ["train-7852"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, name):
+    scorer = Scorer.from_pretrained(name)
+    found = on_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))
+    recorded = [
+        own for own in record_of(scorer.model)["results"] if (own["corpus"], own["task"]) == ("dailydialog", "uo")
+    ]
+    assert [own.count for own in found] == [741, 547]
+    assert [own.value for own in found] == pytest.approx([own["value"] for own in recorded], abs=0.05)
+
+
+def test_the_fast_path_gives_the_plain_model_s_scores(dailydialog, scorer):
+    groups = list(make_pair_groups([own for own in dailydialog if own.split == "validation"][:250], "ui", count=2))
+    dialogues = [texts(turns) for group in groups for turns in (group.original, *group.perturbed)]
+    with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False):
+        plain = {own: scorer.model(**scorer.tokenizer("\n".join(own), return_tensors="pt")) for own in dialogues}
+    for own, result in zip(dialogues, scorer.score(dialogues), strict=True):
+        assert result.turn_scores == pytest.approx(plain[own].turn_scores[0].tolist(), abs=1e-4)
+    credits = [
+        pair_credit(
+            plain[texts(group.original)].score, [plain[texts(own)].score.item() for own in group.perturbed]
+        ).mean()
+        for group in groups
+    ]
+    assert sum(own.mean() for own in group_credits(scorer, groups)) == pytest.approx(
+        sum(credits), abs=0.001 * len(groups)
+    )
+
+
+def test_switchboard(data):
+    turns = [turn for own in read_dialogues(data / "swda.zip", ReadOptions().quietly()) for turn in own.turns]
+    acts = Counter(turn.act for turn in turns)
+    assert (len(turns), len(acts) - 1) == (223_606, 42)
+    assert acts.most_common(4) == [("sd", 75_403), ("b", 38_381), ("sv", 26_527), (None, 18_691)]
+    assert not any(re.search(r"[{}\[\]+#/]|<.*>", turn.text) for turn in turns)
+
+
+def test_no_cue_of_a_real_film_is_lost_or_swallowed(data):
+    with zipfile.ZipFile(data / "films/subtitles.zip") as archive:
+        for entry in zipfile.Path(archive).iterdir():
+            document = Source(entry, entry.name).document(None)
+            cues = list(read_cues(document, entry.name, is_vtt=False)[1])
+            assert {type(cue) for cue in cues} == {Cue}, entry.name
+            assert len(cues) == len(re.findall(r"\d *-+> *-?\d", document.text)), entry.name
+
+
+def test_subtitles_read_the_same_in_every_encoding(data):
+    folder = data / "samples/subtitles"
+    said = {path.stem: tuple(texts(own.turns) for own in read_dialogues(path)) for path in folder.iterdir()}
+    assert len({own for name, own in said.items() if name.startswith("bom-")}) == 1
+    assert said["utf-8"] == said["windows-1252"]
+
+
+def test_plays_and_cornell(data):
+    assert sum(len(own.turns) for own in read_dialogues(data / "films/plays.zip")) == 21_989
+    assert len(list(read_dialogues(data / "samples/cornell"))) == 201
+
+
+def test_real_chat_logs_are_filtered_without_loss(dicoh, data, tmp_path):
+    for path in (data / "samples/chat_logs").iterdir():
+        outputs = [tmp_path / f"{name}{path.suffix}" for name in ("kept", "rejects")]
+        assert dicoh("filter", path, "-o", outputs[0], "--rejects", outputs[1], "--keep", "0.7").status == 0
+        before, after = (Counter(repr(own.fields) for own in read_dialogues(paths)) for paths in (path, outputs))
+        assert before == after
