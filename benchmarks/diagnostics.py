@@ -12,8 +12,6 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-import probes
-
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.perturbations import Turns
 from dataset_scripts.readers.inputs import read_dialogues
@@ -23,6 +21,8 @@ from modeling_dicoh.evaluation.measurement import Measurement
 from modeling_dicoh.evaluation.run import Protocol, evaluate, on_dialogues
 from modeling_dicoh.hub.record import read_record, write_record
 from modeling_dicoh.shipped import RECOMMENDED_TURN_SCORE
+
+import probes
 
 CHATS = ("self_dialogue", "topical_chat", "multiwoz", "schema_guided", "taskmaster4", "mt_bench_101")
 HELD_OUT = "schema_guided"
@@ -40,7 +40,7 @@ def utterances(dialogues: list[Dialogue]) -> list[Turns]:
 
 def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
     protocol = Protocol(split=split, min_utterances=5)
-    yield from evaluate(scorer, [data / "dailydialog", *sorted((data / "ratings").iterdir())], protocol)
+    yield from evaluate(scorer, [data / "dailydialog", data / "ratings"], protocol)
     yield from on_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
 
 

@@ -1,0 +1,19 @@
+"""Add a column of scores to a dataset with `Dataset.map`, and filter on it."""
+
+from datasets import Dataset
+
+from modeling_dicoh import Scorer
+
+question = {"role": "user", "content": "How long should I boil an egg?"}
+answers = ["Boil it for six minutes if you like a soft yolk.", "The match was called off because of the snow."]
+dataset = Dataset.from_list([{"messages": [question, {"role": "assistant", "content": answer}]} for answer in answers])
+scorer = Scorer.from_pretrained()
+
+
+def add_scores(batch: dict[str, list]) -> dict[str, list]:
+    return {"coherence": [result.score for result in scorer.score(batch["messages"], role="assistant")]}
+
+
+dataset = dataset.map(add_scores, batched=True)
+for row in dataset.filter(lambda row: row["coherence"] is not None and row["coherence"] >= 0.1):
+    print(f"{row['coherence']:.2f}  {row['messages'][-1]['content']}")
