@@ -34,7 +34,7 @@ def fresh(scorer: Scorer) -> Scorer:
 
 
 def against_minilm(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    chosen = dialogues[:1000]
+    chosen = dialogues[:1500]
     utterances = [text for own in chosen for text in own]
     ours = median(seconds(fresh(scorer).score, chosen) for _ in range(REPEATS))
     yield f"Scorer.score: {len(chosen) / ours:,.0f} dialogues/s on {len(chosen):,} dialogues"

@@ -1,7 +1,7 @@
 """Recurrent layers over sequences of mixed length, with little padding."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
@@ -18,7 +18,7 @@ MAX_LONG_GROUP_STEPS = 65536
 # Groups come in multiples of this. Fewer rows would leave the matrix units idle, and oneDNN compiles a kernel for
 # each new shape, which takes longer than running it.
 GROUP_UNIT = 16
-MIN_ONEDNN_ROWS = 1024  # Fewer do not repay the compiling of a kernel.
+BLOCK_ROWS = 512
 GOOD_FILL, LEAST_FILL = 0.7, 0.4  # The shortest member's share of the longest: in a full group, and in a small one.
 
 
@@ -67,20 +67,30 @@ def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
         return lstm(inputs.to(lstm.all_weights[0][0].dtype))[0]
 
 
+def in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+    """Apply a function of rows. When scoring on a CPU, a block at a time: one shape, and all of it in the cache."""
+    if len(tensors[0]) <= BLOCK_ROWS or not (tensors[0].is_cpu and torch.is_inference_mode_enabled()):
+        return function(*tensors)
+    return torch.cat([function(*block) for block in zip(*(own.split(BLOCK_ROWS) for own in tensors), strict=True)])
+
+
 class Dense(nn.Linear):
     """A linear layer over rows, which takes the fastest kernel that a CPU has for them."""
 
     def forward(self, input: Tensor) -> Tensor:
-        rows = len(input)
         if input.is_cpu and torch.is_autocast_enabled("cpu"):
             # Padded to one of a few row counts, so that oneDNN reuses its compiled kernels.
+            rows = len(input)
             unit = max(1 << max(rows.bit_length() - 3, 0), 64)
             return super().forward(nn.functional.pad(input, (0, 0, 0, -rows % unit)))[:rows]
-        is_plain_inference = input.is_cpu and input.dtype == torch.float32 and torch.is_inference_mode_enabled()
-        if is_plain_inference and rows >= MIN_ONEDNN_ROWS and mkldnn.is_available() and mkldnn.enabled:
+        return in_blocks(self._block, input)
+
+    def _block(self, rows: Tensor) -> Tensor:
+        is_scoring = rows.is_cpu and rows.dtype == torch.float32 and torch.is_inference_mode_enabled()
+        if is_scoring and len(rows) == BLOCK_ROWS and mkldnn.is_available() and mkldnn.enabled:
             # PyTorch gives float32 to MKL, which leaves the wide vector units of other makers' processors idle.
-            return super().forward(input.to_mkldnn()).to_dense()
-        return super().forward(input)
+            return super().forward(rows.to_mkldnn()).to_dense()
+        return super().forward(rows)
 
 
 class Pooled(NamedTuple):

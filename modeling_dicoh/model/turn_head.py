@@ -1,5 +1,6 @@
 """The turn head: one logit for each utterance, from that utterance and those before it."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag, gelu, normalize
 
 from .configuration_dicoh import DiCohConfig
-from .layers import CausalLSTM, Dense
+from .layers import CausalLSTM, Dense, in_blocks
 from .packing import PackedDialogues, offsets_in, starts_of
 from .utterance_encoder import Utterances
 from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap, rarity
@@ -20,6 +21,7 @@ class Reading(NamedTuple):
     """A batch, read once. Any of its utterances can then be judged as the reply at any of its turns."""
 
     vectors: Tensor  # (utterances, hidden)
+    replies: Tensor  # (utterances, hidden)
     keys: Tensor  # (utterances, hidden) what an utterance offers as a reply
     topics: Tensor  # (utterances + 1, embedding) unit vectors, and a row of zeros for "no utterance"
     queries: Tensor  # (turns, hidden) what the context expects of the reply
@@ -66,7 +68,8 @@ class TurnHead(nn.Module):
     def forward(self, reading: Reading, batch: PackedDialogues) -> Tensor:
         """The calibrated logit of every turn."""
         turns = torch.arange(len(batch.turns), device=batch.turns.device)
-        logits = self.calibration[0].exp() * self.judge(reading, batch.turns, turns) + self.calibration[1]
+        logits = in_blocks(partial(self.judge, reading), batch.turns, turns)
+        logits = self.calibration[0].exp() * logits + self.calibration[1]
         openings = starts_of(batch.dialogue_lengths)
         return logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
 
@@ -75,8 +78,8 @@ class TurnHead(nn.Module):
         weights = rarity(batch.words, TOPIC_HALF_WEIGHT_RANK).to(word_vectors.dtype)
         starts = starts_of(batch.utterance_lengths)
         means = normalize(embedding_bag(batch.words, word_vectors, starts, mode="sum", per_sample_weights=weights))
-        vectors = self.utterance(torch.cat([utterances.vectors, utterances.ends, COSINE_SCALE * means], dim=1))
-        topics = nn.functional.pad(normalize(means + self.topic(means).to(means.dtype)), (0, 0, 0, 1))
+        vectors = in_blocks(self._vectors, utterances.vectors, utterances.ends, means)
+        topics = nn.functional.pad(in_blocks(self._topics, means), (0, 0, 0, 1))
 
         back = torch.arange(1, CONTEXT_TURNS + 1, device=starts.device)
         before = (torch.arange(len(batch.turns), device=starts.device)[:, None] - back).clamp(min=0)
@@ -87,14 +90,21 @@ class TurnHead(nn.Module):
         previous = embedding(batch.turns.roll(1), vectors)
         return Reading(
             vectors=vectors,
+            replies=self.reply(vectors),
             keys=self.key(vectors),
             topics=topics,
-            queries=self.query(torch.cat([states, previous], dim=1)),
+            queries=in_blocks(lambda *parts: self.query(torch.cat(parts, dim=1)), states, previous),
             contexts=self.context(states),
             context_topics=normalize(embedding_bag(earlier % len(topics), topics, mode="sum")),
             earlier=earlier,
             overlap=WordOverlap(batch, self.config.vocab_size, self.config.unk_token_id),
         )
+
+    def _vectors(self, pooled: Tensor, ends: Tensor, means: Tensor) -> Tensor:
+        return self.utterance(torch.cat([pooled, ends, COSINE_SCALE * means], dim=1))
+
+    def _topics(self, means: Tensor) -> Tensor:
+        return normalize(means + self.topic(means).to(means.dtype))
 
     def judge(self, reading: Reading, replies: Tensor, turns: Tensor) -> Tensor:
         """The uncalibrated logit that each utterance of ``replies`` is the right one at the turn beside it."""
@@ -109,7 +119,7 @@ class TurnHead(nn.Module):
             recent >= 0,
         ]
         hidden = (
-            embedding(replies, self.reply(reading.vectors))
+            embedding(replies, reading.replies)
             + embedding(turns, reading.contexts)
             + self.products(products)
             + self.signals(torch.cat(signals, dim=1).to(products.dtype))

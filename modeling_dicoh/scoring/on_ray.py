@@ -146,7 +146,7 @@ def score_on_ray(sources: Sequence[Source], options: ReadOptions, work: Work, ad
         rows = (
             ray.data.from_items(parts, override_num_blocks=len(parts))
             .map_batches(
-                FileScorer,  # type: ignore[arg-type]
+                FileScorer,
                 fn_constructor_args=(work, plain_options, options.on_invalid is not None),
                 batch_size=None,
                 batch_format="pyarrow",

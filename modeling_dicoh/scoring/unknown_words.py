@@ -5,6 +5,7 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
 from ..model.packing import PackedDialogues, sum_within
+from ..tokenization.glove import UNK
 
 # GloVe has vectors for the commonest words of German or Spanish, but far down its list.
 RARE_FROM_RANK = 12_000
@@ -16,16 +17,19 @@ class UnknownWords:
     """Counts a word as unknown if it has no vector or is very rare in English, and so the marks of program code."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
-        counts = [(0.0, 0.0)] * len(tokenizer)  # (unknown, all)
-        for token, rank in tokenizer.get_vocab().items():
-            if rank == tokenizer.unk_token_id or token in CODE_MARKS:
-                counts[rank] = (1.0, 1.0)
-            elif token.isalpha():
-                counts[rank] = (float(rank >= RARE_FROM_RANK), 1.0)
-        self._counts = torch.tensor(counts)
+        self._tokenizer = tokenizer
+        self._counts = torch.full((len(tokenizer), 2), torch.nan)  # (unknown, all), filled in as words turn up
+
+    def _count(self, rank: int, token: str) -> tuple[bool, bool]:
+        if token in CODE_MARKS or token == UNK:
+            return True, True
+        return token.isalpha() and rank >= RARE_FROM_RANK, token.isalpha()
 
     def shares(self, batch: PackedDialogues) -> Tensor:
         """The share of unknown words in each dialogue."""
+        if new := batch.words[self._counts[batch.words, 0].isnan()].unique().tolist():
+            tokens = map(self._tokenizer.backend_tokenizer.id_to_token, new)
+            self._counts[new] = torch.tensor(list(map(self._count, new, tokens)), dtype=self._counts.dtype)
         by_utterance = sum_within(self._counts[batch.words], batch.utterance_lengths)
         unknown, total = sum_within(by_utterance[batch.turns], batch.dialogue_lengths).unbind(dim=1)
         return unknown / total.clamp(min=1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain
 
 from tokenizers import Tokenizer
@@ -35,17 +36,12 @@ class Lexicon:
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._backend: Tokenizer = tokenizer.backend_tokenizer
         self._backend.encode_special_tokens = True
-        self._known: dict[str, tuple[int, ...]] = {}
+        self._tokens = lru_cache(MAX_PIECES)(self._tokenize)
         self._unknown = tokenizer.unk_token_id
 
     def encode(self, utterances: Iterable[str]) -> list[tuple[int, ...]]:
         """The token ids of each utterance. A newline inside one is a space."""
-        pieces = list(map(_pieces, utterances))
-        if len(self._known) > MAX_PIECES:
-            self._known = {}
-        known = self._known
-        known.update({piece: self._tokenize(piece) for piece in set(chain.from_iterable(pieces)).difference(known)})
-        return [tuple(chain.from_iterable(map(known.__getitem__, own))) for own in pieces]
+        return [tuple(chain.from_iterable(map(self._tokens, _pieces(text)))) for text in utterances]
 
     def _tokenize(self, piece: str) -> tuple[int, ...]:
         if _PLAIN.fullmatch(piece):

@@ -8,7 +8,7 @@ import torch
 
 from dataset_scripts import InputError
 from modeling_dicoh import Scorer
-from modeling_dicoh.model.layers import MIN_ONEDNN_ROWS
+from modeling_dicoh.model.layers import BLOCK_ROWS
 from modeling_dicoh.scoring import batching
 from modeling_dicoh.scoring.result import NO_REPLY_BY_ROLE, TOO_SHORT, UNKNOWN_WORDS
 from modeling_dicoh.shipped import NAMES, RECOMMENDED_TURN_SCORE
@@ -146,7 +146,7 @@ def test_a_damaged_checkpoint_gets_a_message(trained, tmp_path, name):
 
 
 def test_a_large_batch_takes_other_kernels_and_gives_the_plain_model_s_scores(scorer):
-    dialogues = [[f"{text} {number}" for text in BROKEN] for number in range(MIN_ONEDNN_ROWS // 4)]
+    dialogues = [[f"{text} {number}" for text in BROKEN] for number in range(BLOCK_ROWS // 2)]
     for dialogue, result in list(zip(dialogues, scorer.score(dialogues), strict=True))[::25]:
         with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False):
             plain = scorer.model(**scorer.tokenizer("\n".join(dialogue), return_tensors="pt"))

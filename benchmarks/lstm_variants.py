@@ -1,6 +1,6 @@
 """Other ways to run the word-level LSTM, which is half of the cost of scoring.
 
-    python benchmarks/kernels.py --data DIR
+    python benchmarks/lstm_variants.py --data DIR
 
 For each: its speed against the one in use, its largest error in a state, and how far batch mates move a state.
 """
