@@ -34,15 +34,18 @@ class JsonLinesWriter(TextWriter):
     """Takes any dialogue. One that was not a line of JSON becomes one."""
 
     def add(self, dialogue: Dialogue) -> None:
-        origin = dialogue.origin
-        if origin and origin.form == "jsonl":
-            self.stream.write(_ended(origin.content.lstrip("\ufeff"), "\n"))
-        elif origin and origin.form == "json":
-            # JSON has no line ends inside strings, so numbers and escapes stay as they were written.
-            line = " ".join(part.strip(" \t\r") for part in origin.content.split("\n")).replace("\r", " ")
-            self.stream.write(f"{line}\n" if origin.content[0] == "[" or dialogue.fields else f"[{line}]\n")
-        else:
-            self.stream.write(json.dumps(_record(dialogue), ensure_ascii=False, default=str) + "\n")
+        self.stream.write(json_line(dialogue))
+
+
+def json_line(dialogue: Dialogue) -> str:
+    origin = dialogue.origin
+    if origin and origin.form == "jsonl":
+        return _ended(origin.content.lstrip("\ufeff"), "\n")
+    if origin and origin.form == "json":
+        # JSON has no line ends inside strings, so numbers and escapes stay as they were written.
+        line = " ".join(part.strip(" \t\r") for part in origin.content.split("\n")).replace("\r", " ")
+        return f"{line}\n" if line.startswith("[") or dialogue.fields else f"[{line}]\n"
+    return json.dumps(_record(dialogue), ensure_ascii=False, default=str) + "\n"
 
 
 def _record(dialogue: Dialogue) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Show conversations turn by turn, on the terminal or as a web page."""
 
 import argparse
-from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,8 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the report is a web page. Name it NAME.html.")
     with open_job(arguments, output) as job:
-        dialogues, to_score = tee(job.dialogues())
-        scored = zip(dialogues, job.score(to_score), strict=True)
+        scored = job.scored_dialogues()
 
         from rich.console import Console
 

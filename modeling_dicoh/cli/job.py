@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
-from itertools import chain
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,6 +70,10 @@ class Job:
 
         return read_dialogues(self.sources, self.options)
 
+    def scored_dialogues(self) -> Iterator[tuple[Dialogue, DialogueScore]]:
+        dialogues, to_score = tee(self.dialogues())
+        return zip(dialogues, self.score(to_score), strict=True)
+
     def results(self) -> Iterator[DialogueScore]:
         """The scores of the whole input."""
         return self.tally(self._on_ray(self.options)) if self.arguments.ray else self.score(self.dialogues())
@@ -91,7 +95,7 @@ class Job:
             results = self._on_ray(self.options.quietly())
             return self.tally(result for _, result in zip(dialogues, results, strict=True))
         dialogues = iter(dialogues)
-        first = [dialogue for _, dialogue in zip(range(1), dialogues, strict=False)]
+        first = list(islice(dialogues, 1))
         return self.tally(self.scorer.stream(chain(first, dialogues), role=self.arguments.role) if first else ())
 
     def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:

@@ -1,0 +1,1 @@
+"""Weights for training a conversation model on the replies that deserve it."""
