@@ -1,6 +1,7 @@
 """What the commands that read input share: its sources, the model, progress, and a count of what was skipped."""
 
 import argparse
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -36,6 +37,9 @@ def set_threads(arguments: argparse.Namespace) -> None:
 def load_scorer(arguments: argparse.Namespace) -> "Scorer":
     from ..scoring.scorer import Scorer
 
+    # The kernels that oneDNN keeps, a thousand by default, fragment the heap so that a long run grows.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
     set_threads(arguments)
     return Scorer.from_pretrained(arguments.model, device=arguments.device)
 

@@ -15,9 +15,7 @@ from .packing import starts_of
 
 MAX_GROUP_STEPS = 4096  # Keeps a group's states in the processor's cache, and bounds memory.
 MAX_LONG_GROUP_STEPS = 65536
-# Groups come in multiples of this. Fewer rows would leave the matrix units idle, and oneDNN compiles a kernel for
-# each new shape, which takes longer than running it.
-GROUP_UNIT = 16
+FULL_GROUP = 16  # Fewer sequences leave the matrix units idle, which costs more than padding does.
 BLOCK_ROWS = 512
 GOOD_FILL, LEAST_FILL = 0.7, 0.4  # The shortest member's share of the longest: in a full group, and in a small one.
 
@@ -31,8 +29,13 @@ class LengthGroup(NamedTuple):
     mask: Tensor  # (steps, sequences) true at real steps
 
 
+def _rounded_up(count: int, digits: int = 4) -> int:
+    """To that many binary digits. oneDNN compiles and keeps a kernel for each shape, which costs time and memory."""
+    return count + -count % (1 << max(count.bit_length() - digits, 0))
+
+
 def length_groups(lengths: Tensor) -> Iterator[LengthGroup]:
-    """Group sequences, longest first."""
+    """Group sequences, longest first, in few shapes: a group's size is a power of two."""
     starts = starts_of(lengths)
     negated, order = torch.sort(-lengths, stable=True)
     ascending = negated.tolist()
@@ -40,10 +43,12 @@ def length_groups(lengths: Tensor) -> Iterator[LengthGroup]:
     while first < len(ascending):
         longest = -ascending[first]
         similar, passable = (bisect_right(ascending, -longest * fill) - first for fill in (GOOD_FILL, LEAST_FILL))
-        size = min(similar, MAX_GROUP_STEPS // longest) // GROUP_UNIT * GROUP_UNIT
-        size = size or max(1, min(passable, GROUP_UNIT, MAX_LONG_GROUP_STEPS // longest))
+        size = min(similar, MAX_GROUP_STEPS // longest)
+        if size < FULL_GROUP:
+            size = max(1, min(passable, FULL_GROUP, MAX_LONG_GROUP_STEPS // longest))
+        size = 2 ** (size.bit_length() - 1)
         members = order[first : first + size]
-        steps = torch.arange(longest, device=lengths.device)[:, None]
+        steps = torch.arange(_rounded_up(longest), device=lengths.device)[:, None]
         own = lengths[members]
         yield LengthGroup(members, own, starts[members] + torch.minimum(steps, own - 1), steps < own)
         first += size
@@ -79,10 +84,8 @@ class Dense(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu and torch.is_autocast_enabled("cpu"):
-            # Padded to one of a few row counts, so that oneDNN reuses its compiled kernels.
-            rows = len(input)
-            unit = max(1 << max(rows.bit_length() - 3, 0), 64)
-            return super().forward(nn.functional.pad(input, (0, 0, 0, -rows % unit)))[:rows]
+            padding = _rounded_up(len(input), digits=3) - len(input)
+            return super().forward(nn.functional.pad(input, (0, 0, 0, padding)))[: len(input)]
         return in_blocks(self._block, input)
 
     def _block(self, rows: Tensor) -> Tensor:

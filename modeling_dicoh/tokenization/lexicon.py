@@ -15,7 +15,7 @@ _PIECE = re.compile(rf"(?:\S|(?<=[{_APOSTROPHES}]) | (?=[{_APOSTROPHES}]))+")
 # Printable ASCII without an apostrophe needs no normalisation but lower case.
 _PLAIN = re.compile(r"[!-&(-_a-~]+")
 _PLAIN_TOKEN = re.compile(r"\w+|.")
-MAX_PIECES = 200_000
+MAX_PIECES = 50_000
 
 
 def _pieces(text: str) -> list[str]:
