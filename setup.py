@@ -7,6 +7,8 @@ ROOT = Path(__file__).parent
 DEMO = ["gradio>=6,<7"]
 # Later releases of Ray Data drop the arguments that cap an actor's retries.
 RAY = ["ray[data]>=2.61,<2.64"]
+SPACY = ["spacy>=3.8,<4"]
+TEST = ["build", "hypothesis", "nltk", "playwright", "psutil", "pytest", "setuptools>=77", "tensorboard"]
 
 setup(
     name="dicoh",
@@ -36,6 +38,7 @@ setup(
         "pyyaml>=6",
         "rich>=14",
         "safetensors>=0.5",
+        "scikit-learn>=1.6",
         "scipy>=1.15",
         "tokenizers>=0.22",
         "torch>=2.6,<3",
@@ -47,7 +50,8 @@ setup(
     extras_require={
         "demo": DEMO,
         "ray": RAY,
-        "test": [*DEMO, *RAY, "build", "hypothesis", "playwright", "psutil", "pytest", "setuptools>=77", "tensorboard"],
+        "spacy": SPACY,
+        "test": [*DEMO, *RAY, *SPACY, *TEST],
         "benchmarks": ["onnx", "onnxruntime"],
         "lint": ["mypy", "ruff", "types-PyYAML"],
     },

@@ -9,10 +9,15 @@ from .shipped import COHERENCE_MEASUREMENT, DEFAULT_CHECKPOINT, PAIRWISE_ACCURAC
 
 if TYPE_CHECKING:
     from .model import DiCohConfig, DiCohForCoherence
+    from .model.configuration_pairs import DualEncoderConfig, WeightingConfig
+    from .model.modeling_pairs import DualEncoder, WeightingModel
     from .scoring.batch_scorer import BatchScorer
     from .scoring.result import DialogueScore
     from .scoring.scorer import Scorer
     from .training.run import train
+    from .weighting.pair_scorer import PairScorer
+    from .weighting.weighted_examples import weighted_examples
+    from .weighting.weighted_trainer import WeightedTrainer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,8 +28,15 @@ __all__ = [
     "DiCohConfig",
     "DiCohForCoherence",
     "DialogueScore",
+    "DualEncoder",
+    "DualEncoderConfig",
+    "PairScorer",
     "Scorer",
+    "WeightedTrainer",
+    "WeightingConfig",
+    "WeightingModel",
     "train",
+    "weighted_examples",
 ]
 
 _MODULES = {
@@ -32,8 +44,15 @@ _MODULES = {
     "DiCohConfig": ".model",
     "DiCohForCoherence": ".model",
     "DialogueScore": ".scoring.result",
+    "DualEncoder": ".model.modeling_pairs",
+    "DualEncoderConfig": ".model.configuration_pairs",
+    "PairScorer": ".weighting.pair_scorer",
     "Scorer": ".scoring.scorer",
+    "WeightedTrainer": ".weighting.weighted_trainer",
+    "WeightingConfig": ".model.configuration_pairs",
+    "WeightingModel": ".model.modeling_pairs",
     "train": ".training.run",
+    "weighted_examples": ".weighting.weighted_examples",
 }
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from modeling_dicoh import Scorer
 from modeling_dicoh.hub.folder import save_complete_folder
 from modeling_dicoh.hub.record import record_of
-from modeling_dicoh.model.saving import CARD_FILE, CODE_FILES, WORD_VECTORS_FILE
+from modeling_dicoh.model.modeling_coherence import CODE_FILES
+from modeling_dicoh.model.saving import CARD_FILE, WORD_VECTORS_FILE
 from modeling_dicoh.shipped import CHECKPOINTS, NAMES
 
 ROOT = Path(__file__).parents[1]

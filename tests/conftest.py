@@ -3,6 +3,7 @@ import re
 import shutil
 import socket
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -154,3 +155,30 @@ def browser():
     with sync_playwright() as playwright:
         flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture(scope="session")
+def language_model(tmp_path_factory):
+    """The folder of a tiny, untrained GPT-2 without dropout, whose tokens are words and marks."""
+    import torch
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
+
+    text = " ".join([*chats.HOTEL, *chats.BROKEN, "user assistant system : ", *chats.orders()[0]["utterances"]])
+    words = dict.fromkeys(["<unk>", "<end>", *re.findall(r"\w+|[^\w\s]+", text)])
+    backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "<unk>"))
+    backend.pre_tokenizer = pre_tokenizers.Whitespace()
+    folder = tmp_path_factory.mktemp("language-model")
+    PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<end>", unk_token="<unk>").save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"vocab_size": len(words), "n_embd": 8, "n_layer": 1, "n_head": 1, "bos_token_id": 1, "eos_token_id": 1}
+    GPT2LMHeadModel(GPT2Config(**sizes, resid_pdrop=0.0, embd_pdrop=0.0, attn_pdrop=0.0)).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def spacy_model():
+    if not find_spec("en_core_web_sm"):
+        if os.environ.get("CI"):
+            pytest.fail("CI must install spaCy's English model")
+        pytest.skip("run `python -m spacy download en_core_web_sm` to test entity tags")

@@ -7,13 +7,14 @@ import runpy
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
-from chats import ROOT
+from chats import ROOT, write_lines
 
 
-def run_example(name, capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [name])
+def run_example(name, capsys, monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
     return capsys.readouterr().out.splitlines()
 
@@ -49,6 +50,36 @@ def test_train_and_push(dicoh, hub, workshop, tmp_path):
     assert hub.repositories["model", "me/example"].private
 
 
+def test_fine_tune_weighted(dicoh, language_model, tmp_path, capsys, monkeypatch):
+    dicoh("weigh", ROOT / "examples/conversations.jsonl", "-o", tmp_path / "weighted.jsonl", "--format", "records")
+    arguments = [tmp_path / "weighted.jsonl", tmp_path / "tuned", "--model", language_model]
+    run_example("fine_tune_weighted.py", capsys, monkeypatch, *arguments)
+    before, after = ((folder / "model.safetensors").read_bytes() for folder in (language_model, tmp_path / "tuned"))
+    assert len(before) == len(after)
+    assert before != after
+
+
+def test_rating_study(tmp_path, capsys, monkeypatch):
+    """The ratings here are a test's, chosen so that the statistics can be worked out by hand."""
+    records = [{"context": ["=1+1"], "responses": {"first": f"a{n}", "second": f"b{n}"}} for n in range(2)]
+    study = tmp_path / "study"
+    run_example("rating_study.py", capsys, monkeypatch, "sheet", write_lines(tmp_path / "in.jsonl", records), study)
+    sheet = pd.read_csv(study / "sheet.csv")
+    assert (list(sheet), set(sheet["context"])) == (["item", "context", "response", "rating"], {"'=1+1"})
+    with pytest.raises(SystemExit, match="nothing is rated"):
+        run_example("rating_study.py", capsys, monkeypatch, "analyse", study / "key.csv", study / "sheet.csv")
+    for judge, separator, ratings in (("x", ",", [1, 2, 4, 5]), ("y", ";", [1, 2, 4, 4])):
+        filled = sheet.sort_values("response").assign(rating=ratings)
+        filled.to_csv(tmp_path / f"{judge}.csv", sep=separator, index=False, encoding="utf-8-sig")
+    arguments = ["analyse", study / "key.csv", tmp_path / "x.csv", tmp_path / "y.csv"]
+    assert run_example("rating_study.py", capsys, monkeypatch, *arguments)[2:] == [
+        "first: mean rating 1.50",
+        "second: mean rating 4.25",
+        "first against second: rank-sum p = 0.333",  # 2 of the 6 ways to choose two ranks are as extreme.
+        "Krippendorff's alpha (interval): 0.95",  # 1 - (2 / 8) / (270 / 56)
+    ]
+
+
 def test_the_readme_shows_the_real_output(dicoh, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     outcome = dicoh("score", ROOT / "examples/conversations.jsonl")
@@ -64,6 +95,7 @@ def test_the_readme_shows_the_real_output(dicoh, monkeypatch):
         "modeling_dicoh.scoring.batch_scorer",
         "modeling_dicoh.scoring.scorer",
         "modeling_dicoh.tokenization.glove",
+        "modeling_dicoh.weighting.recall",
     ],
 )
 def test_docstrings(name):

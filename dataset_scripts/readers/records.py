@@ -55,6 +55,12 @@ def exchange_fields(names: Any) -> tuple[tuple[str, ...], str] | None:
     return next(((asks, reply) for asks, reply in EXCHANGE_FIELDS if asks[0] in names and reply in names), None)
 
 
+def is_reply_pair(record: Mapping[str, Any]) -> bool:
+    """Whether a record is a list of utterances and the response to them, as ``dicoh weigh`` writes it."""
+    is_dialogue = any(record.get(name) is not None for name in (*DIALOGUE_FIELDS, "instruction", "prompt"))
+    return isinstance(record.get("context"), list) and "response" in record and not is_dialogue
+
+
 def mark_unspoken(turns: Sequence[Turn]) -> tuple[Turn, ...]:
     """Mark prompts and tool traffic among named speakers.
 
@@ -71,6 +77,8 @@ def _turns_of_record(record: Mapping[str, Any], column: str | None) -> tuple[Tur
     for name in (column,) if column else DIALOGUE_FIELDS:
         if record.get(name) is not None:
             return _labelled(_turns(record[name], f'"{name}"'), record)
+    if not column and is_reply_pair(record):
+        return (*_turns(record["context"], '"context"'), Turn(_text(record["response"], '"response"')))
     if not column and (
         fields := exchange_fields({key for key, value in record.items() if value is not None})
         or exchange_fields(record)

@@ -11,10 +11,11 @@ from dataset_scripts.splits import SPLITS
 
 from ..evaluation.measurement import Measurement
 from .arguments import add_inputs, add_model, add_pair_settings
-from .job import open_job
+from .job import load_pair_scorer, open_job
 from .terminal import figure, interval, print_table, say
 
 HEADER = ("input", "split", "task", "measure", "count", "value", "95% interval", "length baseline")
+MEASURES = {"accuracy": "accuracy (%)", "spearman": "Spearman", "recall": "recall"}
 OVERLAP_NOTES = {
     "dailydialog_plusplus_dev": "945 of its 1,028 contexts",
     "grade_dailydialog_turns": "66 of its 300 items",
@@ -45,7 +46,7 @@ def row(result: Measurement) -> tuple[str, ...]:
         result.corpus,
         result.split if result.variant == "all" else f"{result.split}, {result.variant}",
         result.task,
-        "accuracy (%)" if result.metric == "accuracy" else "Spearman",
+        MEASURES[result.metric],
         f"{result.count:,}",
         figure(result.value, digits),
         interval(result.low, result.high, digits),
@@ -65,7 +66,12 @@ def run(arguments: argparse.Namespace) -> None:
             whole_turns=arguments.whole_turns,
             seed=arguments.seed,
         )
-        results = list(evaluate(job.scorer, job.sources, protocol, job.options))
+        if scorer := load_pair_scorer(arguments):
+            from ..evaluation.retrieval import evaluate_retrieval
+
+            results = list(evaluate_retrieval(scorer, job.sources, protocol, job.options))
+        else:
+            results = list(evaluate(job.scorer, job.sources, protocol, job.options))
         columns = None if any(result.length_baseline is not None for result in results) else -1
         print_table(HEADER[:columns], [row(result)[:columns] for result in results])
         for name in sorted(OVERLAP_NOTES.keys() & {result.corpus for result in results}):

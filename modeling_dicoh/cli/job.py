@@ -10,7 +10,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain, islice, tee
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from dataset_scripts.readers.source import Source
 
     from ..scoring.scorer import Scorer
+    from ..weighting.pair_scorer import PairScorer
 
+Result = TypeVar("Result")
 PROGRESS_AFTER_SECONDS = {True: 2.0, False: 30.0}  # On a terminal, and in a log.
 
 
@@ -34,14 +36,30 @@ def set_threads(arguments: argparse.Namespace) -> None:
         torch.set_num_threads(arguments.threads)
 
 
-def load_scorer(arguments: argparse.Namespace) -> "Scorer":
-    from ..scoring.scorer import Scorer
-
+def _prepare_to_score(arguments: argparse.Namespace) -> None:
     # The kernels that oneDNN keeps, a thousand by default, fragment the heap so that a long run grows.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "128")
     set_threads(arguments)
+
+
+def load_scorer(arguments: argparse.Namespace) -> "Scorer":
+    from ..scoring.scorer import Scorer
+
+    _prepare_to_score(arguments)
     return Scorer.from_pretrained(arguments.model, device=arguments.device)
+
+
+def load_pair_scorer(arguments: argparse.Namespace) -> "PairScorer | None":
+    """The model, if it is a weighting model or a Dual Encoder."""
+    if arguments.model is None:
+        return None
+    from ..scoring.loading import judges_pairs
+    from ..weighting.pair_scorer import PairScorer
+
+    _prepare_to_score(arguments)
+    is_one = judges_pairs(arguments.model)
+    return PairScorer.from_pretrained(arguments.model, device=arguments.device) if is_one else None
 
 
 class Job:
@@ -103,9 +121,8 @@ class Job:
         return self.tally(self.scorer.stream(chain(first, dialogues), role=self.arguments.role) if first else ())
 
     def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
-        """Count the results as they pass, and show progress if that takes long."""
-        for result in self._with_progress(results):
-            self.total += 1
+        """Keep what the summary says of the results."""
+        for result in self.with_progress(results):
             if result.score is None:
                 self.unscored += 1
                 self.without_role += NO_REPLY_BY_ROLE in result.warnings
@@ -113,12 +130,18 @@ class Job:
                 self.score_sum += result.score
                 self.unknown += UNKNOWN_WORDS in result.warnings
             yield result
-        if not self.total:
-            raise InputError(f"{self.sources[0].label}: no valid dialogues in it. Mend the records named above.")
         if self.without_role > 1 and self.unscored == self.total:
             raise InputError(f"no dialogue has a reply by {self.arguments.role!r}. Give --role a speaker of the input.")
 
-    def _with_progress(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
+    def with_progress(self, results: Iterable[Result]) -> Iterator[Result]:
+        """Count the dialogues as they pass, and show progress if that takes long."""
+        for result in self._with_bar(results):
+            self.total += 1
+            yield result
+        if not self.total:
+            raise InputError(f"{self.sources[0].label}: no valid dialogues in it. Mend the records named above.")
+
+    def _with_bar(self, results: Iterable[Result]) -> Iterator[Result]:
         from tqdm import tqdm
 
         from dataset_scripts.readers.counting import estimate_count

@@ -19,7 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe",
         metavar="NAME_OR_FILE",
         help="turn (the default), fine-tune (the default with --model), default, commercial, s-dicoh, m-dicoh, "
-        "s-dicoh-switchboard, m-dicoh-switchboard, or a YAML file",
+        "s-dicoh-switchboard, m-dicoh-switchboard, weighting (the default with --good), weighting-published, "
+        "dual-encoder, dual-encoder-published, or a YAML file",
+    )
+    parser.add_argument(
+        "--good",
+        action="append",
+        metavar="INPUT",
+        help="train a weighting model to tell these examples from the noisy INPUT; may be repeated",
     )
     parser.add_argument("--resume", action="store_true", help="go on with the unfinished run in DIR")
     parser.add_argument("--model", metavar="NAME_OR_DIR", help="start from this checkpoint")
@@ -51,6 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.output,
             recipe=arguments.recipe,
             model=arguments.model,
+            good=arguments.good,
             vectors=arguments.vectors,
             precision=arguments.precision,
             device=arguments.device,

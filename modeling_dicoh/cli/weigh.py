@@ -2,14 +2,18 @@
 
 import argparse
 import json
+from collections.abc import Iterator
+from itertools import tee
 from pathlib import Path
 
 from dataset_scripts.atomic import open_text
+from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
+from ..weighting.export import Weights, turn_weights, weighted_pairs, weighted_record
 from .arguments import add_inputs, add_model
-from .job import open_job
-from .terminal import say
+from .job import Job, load_pair_scorer, open_job
+from .terminal import counted, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,18 +28,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from ..weighting.export import turn_weights, weighted_pairs, weighted_record
+def _weighed(job: Job) -> Iterator[tuple[Dialogue, Weights]]:
+    role = job.arguments.role
+    if scorer := load_pair_scorer(job.arguments):
+        dialogues, to_weigh = tee(job.dialogues())
+        yield from job.with_progress(zip(dialogues, scorer.stream(to_weigh, role=role), strict=True))
+    else:
+        yield from ((dialogue, turn_weights(dialogue, result, role)) for dialogue, result in job.scored_dialogues())
 
+
+def run(arguments: argparse.Namespace) -> None:
     if not arguments.output.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
         raise InputError(f"{arguments.output}: weights are written as JSON Lines. Name the file NAME.jsonl.")
     with open_job(arguments, arguments.output) as job, open_text(arguments.output) as stream:
-        replies = 0
-        for dialogue, result in job.scored_dialogues():
-            weights = turn_weights(dialogue, result, arguments.role)
+        replies, total = 0, 0.0
+        for dialogue, weights in _weighed(job):
             replies += len(weights) - weights.count(None)
+            total += sum(filter(None, weights))
             if arguments.format == "records":
                 stream.write(weighted_record(dialogue, weights))
             else:
                 stream.writelines(json.dumps(pair) + "\n" for pair in weighted_pairs(dialogue, weights))
-        say(f"{job.summary()} Replies weighed: {replies:,}.")
+        if arguments.role and job.total > 1 and not replies:
+            raise InputError(f"no dialogue has a reply by {arguments.role!r}. Give --role a speaker of the input.")
+        parts = [f"Weighed {counted(job.total, 'dialogue')}", f"replies: {replies:,}"]
+        parts += [f"mean weight {total / replies:.2f}"] if replies else []
+        parts += [f"{counted(job.unknown, 'dialogue')} mostly unknown words"] if job.unknown else []
+        say("; ".join(parts) + ".")

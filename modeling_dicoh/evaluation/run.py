@@ -17,6 +17,7 @@ from dataset_scripts.readers.source import Source
 from dataset_scripts.splits import SPLITS, assign_splits
 
 from ..hub.record import record_of
+from ..model.saving import CompleteFolderModel
 from ..scoring.scorer import Scorer
 from .accuracy import group_credits
 from .measurement import Measurement
@@ -78,12 +79,19 @@ def _mentions(source: Source, field: str) -> bool:
         return False  # The reader will name the cause.
 
 
+def split_to_measure(
+    model: CompleteFolderModel, name: str, dialogues: Sequence[Dialogue], splits: dict[str, list[Dialogue]]
+) -> str:
+    has_splits = any(dialogue.split for dialogue in dialogues)
+    was_trained_on = name in (record_of(model) or {}).get("corpora", ())
+    return "test" if splits["test"] and (has_splits or was_trained_on) else "all"
+
+
 def on_dialogues(scorer: Scorer, name: str, dialogues: Sequence[Dialogue], protocol: Protocol) -> list[Measurement]:
     """Accuracy on fixed perturbations: the same pairs that ``dicoh pairs`` writes."""
     splits = assign_splits(dialogues)
     has_splits = any(dialogue.split for dialogue in dialogues)
-    was_trained_on = name in (record_of(scorer.model) or {}).get("corpora", ())
-    split = protocol.split or ("test" if splits["test"] and (has_splits or was_trained_on) else "all")
+    split = protocol.split or split_to_measure(scorer.model, name, dialogues, splits)
     groups = {
         kind: list(
             corpus_pair_groups(

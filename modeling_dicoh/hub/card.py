@@ -5,14 +5,17 @@ from typing import Any
 
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.credits import NOT_STATED, Credit, credit_for
 
+from ..model import DiCohForCoherence
+from ..model.saving import CompleteFolderModel
 from ..scoring.scorer import Scorer
 from .record import RunRecord
 
-TEMPLATE = Path(__file__).with_name("card_template.md.jinja")
+TEMPLATES = Path(__file__).with_name("templates")
 WIDGET_EXAMPLES = {
     "A conversation that holds together": (
         "Hi, I'd like a room for two nights.",
@@ -71,22 +74,34 @@ def results_of(record: RunRecord) -> list[dict[str, Any]]:
     return rows
 
 
-def model_card(scorer: Scorer, record: RunRecord | None) -> str:
+def _widget(scorer: Scorer) -> dict[str, Any]:
+    results = scorer.score(list(WIDGET_EXAMPLES.values()))
+    examples = [
+        {
+            "example_title": title,
+            "text": "\n".join(lines),
+            "output": [{"label": "coherent", "score": round(result.score or 0.0, 3)}],
+        }
+        for (title, lines), result in zip(WIDGET_EXAMPLES.items(), results, strict=True)
+    ]
+    return {"pipeline_tag": "text-classification", "widget": examples}
+
+
+def model_card(model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, record: RunRecord | None) -> str:
     corpora = dict.fromkeys(record["earlier_corpora"]) | record["corpora"] if record else {}
     credits = [credit_for(name) for name in corpora]
     results = results_of(record) if record else []
-    scores = [result.score or 0.0 for result in scorer.score(list(WIDGET_EXAMPLES.values()))]
+    widget = _widget(Scorer(model, tokenizer)) if isinstance(model, DiCohForCoherence) else {}
     metadata = ModelCardData(
         language="en",
         license=licence_of(credits),
         library_name="transformers",
-        pipeline_tag="text-classification",
-        tags=["dialogue", "coherence", "dicoh"],
+        tags=["dialogue", "coherence" if widget else "instance-weighting", "dicoh"],
         model_name="DiCoh",
         eval_results=[
             EvalResult(
                 task_type="text-classification",
-                task_name="Dialogue coherence",
+                task_name="Dialogue coherence" if widget else "Judging responses",
                 dataset_type=result["corpus"],
                 dataset_name=result["title"],
                 dataset_split=result["split"],
@@ -97,21 +112,16 @@ def model_card(scorer: Scorer, record: RunRecord | None) -> str:
             for result in results
         ]
         or None,
-        widget=[
-            {
-                "example_title": title,
-                "text": "\n".join(lines),
-                "output": [{"label": "coherent", "score": round(score, 3)}],
-            }
-            for (title, lines), score in zip(WIDGET_EXAMPLES.items(), scores, strict=True)
-        ],
+        **widget,
     )
-    environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    return environment.get_template("coherence.md.jinja" if widget else "pairs.md.jinja").render(
         metadata=metadata.to_yaml(),
         licence=metadata.license,
-        config=scorer.model.config,
-        trained_parameters=scorer.model.num_parameters(exclude_embeddings=True),
+        config=model.config,
+        trained_parameters=model.num_parameters(exclude_embeddings=True),
         record=record,
         recipe=yaml.safe_dump(record["settings"]["recipe"], sort_keys=False, default_flow_style=None) if record else "",
         corpora=list(zip(credits, corpora.values(), strict=True)),

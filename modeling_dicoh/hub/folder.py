@@ -7,8 +7,7 @@ from pathlib import Path
 from transformers import PreTrainedTokenizerFast
 
 from ..model import DiCohForCoherence
-from ..model.saving import CARD_FILE, ENDPOINT_FILES
-from ..scoring.scorer import Scorer
+from ..model.saving import CARD_FILE, ENDPOINT_FILES, CompleteFolderModel
 from .card import model_card
 from .record import RunRecord, record_of, write_record
 
@@ -16,7 +15,7 @@ ENDPOINT = Path(__file__).parent / "endpoint"
 
 
 def save_complete_folder(
-    model: DiCohForCoherence,
+    model: CompleteFolderModel,
     tokenizer: PreTrainedTokenizerFast,
     destination: str | os.PathLike[str],
     record: RunRecord | None = None,
@@ -27,9 +26,9 @@ def save_complete_folder(
     record = record or record_of(model)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-    for name in ENDPOINT_FILES:
+    for name in ENDPOINT_FILES if isinstance(model, DiCohForCoherence) else ():
         shutil.copyfile(ENDPOINT / name, folder / name)
     if record:
         write_record(folder, record)
     if not keeps_card:
-        (folder / CARD_FILE).write_text(model_card(Scorer(model, tokenizer), record), encoding="utf-8")
+        (folder / CARD_FILE).write_text(model_card(model, tokenizer, record), encoding="utf-8")

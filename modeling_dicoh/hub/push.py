@@ -15,8 +15,9 @@ from dataset_scripts.errors import InputError, first_line
 from dataset_scripts.pairs_folder import is_pairs_folder, pairs_files
 
 from ..model.saving import PublicRepositoryError, commit_files
+from ..scoring.loading import load_any_checkpoint, load_checkpoint
 from ..scoring.scorer import Scorer
-from .folder import ENDPOINT
+from .folder import ENDPOINT, save_complete_folder
 
 SPACE = Path(__file__).parent / "space"
 LOGIN = "Run `hf auth login`, or set HF_TOKEN to a token that may write."
@@ -58,8 +59,9 @@ def push(
             repo_type, folder, paths = "dataset", Path(source), pairs_files(Path(source))
         else:
             repo_type, folder = "space" if space else "model", Path(stage)
-            scorer = source if isinstance(source, Scorer) else Scorer.from_pretrained(source, device="cpu")
-            scorer.save_pretrained(folder / "model" if space else folder)
+            load = load_checkpoint if space else load_any_checkpoint
+            model, tokenizer = (source.model, source.tokenizer) if isinstance(source, Scorer) else load(source)
+            save_complete_folder(model, tokenizer, folder / "model" if space else folder)
             for path in (SPACE / "app.py", SPACE / "README.md", ENDPOINT / "requirements.txt") if space else ():
                 shutil.copy(path, folder)
             paths = sorted(filter(Path.is_file, folder.rglob("*")))

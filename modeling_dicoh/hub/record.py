@@ -2,18 +2,15 @@
 
 import json
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dataset_scripts.errors import InputError, first_line
 
 from .. import __version__
-from ..model import DiCohForCoherence
-from ..model.saving import RECORD_FILE, weights_digest
+from ..model.saving import RECORD_FILE, CompleteFolderModel, weights_digest
 
 if TYPE_CHECKING:
-    from ..training.corpus import Corpus
     from ..training.state import Progress
 
 FORMAT_VERSION = 1
@@ -21,21 +18,21 @@ RunRecord = dict[str, Any]
 
 
 def new_record(
-    model: DiCohForCoherence,
+    model: CompleteFolderModel,
     recipe_name: str,
-    corpora: Sequence["Corpus"],
+    dialogue_counts: dict[str, int],
     progress: "Progress",
-    start: DiCohForCoherence | None,
+    earlier: RunRecord | None,
     start_name: str | os.PathLike[str] | None,
 ) -> RunRecord:
-    earlier = (record_of(start) if start else None) or {}
+    earlier = earlier or {}
     return {
         "format_version": FORMAT_VERSION,
         "dicoh_version": __version__,
         "weights_sha256": weights_digest(model.state_dict()),
         "recipe_name": recipe_name,
         "started_from": Path(start_name).name if start_name else None,
-        "corpora": {corpus.name: len(corpus.train) for corpus in corpora},
+        "corpora": dialogue_counts,
         # Their licences follow the weights.
         "earlier_corpora": [*earlier.get("earlier_corpora", ()), *earlier.get("corpora", ())],
         "settings": progress.settings,
@@ -54,7 +51,7 @@ def read_record(folder: Path) -> RunRecord | None:
         raise InputError(f"{path}: not valid JSON ({first_line(error)}). Restore or remove it.") from error
 
 
-def record_of(model: DiCohForCoherence) -> RunRecord | None:
+def record_of(model: CompleteFolderModel) -> RunRecord | None:
     """The record of the folder that a model came from, unless its weights have changed since."""
     record = read_record(Path(model.name_or_path)) if model.name_or_path else None
     return record if record and record.get("weights_sha256") == weights_digest(model.state_dict()) else None

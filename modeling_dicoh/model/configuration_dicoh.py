@@ -9,6 +9,14 @@ FORMAT_VERSION = 1
 HEADS = ("paper", "turn")
 
 
+def check_format_version(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"the checkpoint has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade dicoh."
+        )
+
+
 class DiCohConfig(PreTrainedConfig):
     """Settings of :class:`DiCohForCoherence`. The defaults are the paper's, without act prediction.
 
@@ -50,11 +58,7 @@ class DiCohConfig(PreTrainedConfig):
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
-        if format_version > FORMAT_VERSION:
-            raise ValueError(
-                f"the checkpoint has format version {format_version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade dicoh."
-            )
+        check_format_version(format_version)
         if head not in HEADS:
             raise ValueError(f"head is {head!r}. Use one of: {', '.join(HEADS)}.")
         self.vocab_size = vocab_size

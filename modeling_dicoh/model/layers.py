@@ -64,8 +64,8 @@ def _cpu_has_bfloat16() -> bool:
     return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
-    """The states of an LSTM over ``(steps, sequences, features)``."""
+def run_lstm(lstm: nn.RNNBase, inputs: Tensor) -> Tensor:
+    """The states of an LSTM or a GRU over ``(steps, sequences, features)``."""
     # Under autocast, the fused CPU kernel crashes on a processor that lacks the narrow type.
     can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()
     with torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext():

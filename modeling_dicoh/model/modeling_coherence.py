@@ -1,6 +1,7 @@
 """DiCoh as a Transformers model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,31 @@ from .paper_head import INITIAL_GAMMA, LearnedLossWeights, PaperHead, act_loss, 
 from .saving import CompleteFolderModel
 from .turn_head import Reading, TurnHead
 from .utterance_encoder import UtteranceEncoder, Utterances
+
+CODE_FILES = (
+    "configuration_dicoh.py",
+    "layers.py",
+    "modeling_coherence.py",
+    "packing.py",
+    "paper_head.py",
+    "pipeline_coherence.py",
+    "saving.py",
+    "turn_head.py",
+    "utterance_encoder.py",
+    "verdict.py",
+    "word_overlap.py",
+)
+AUTO_MAP = {
+    "AutoConfig": "configuration_dicoh.DiCohConfig",
+    "AutoModel": "modeling_coherence.DiCohForCoherence",
+    "AutoModelForSequenceClassification": "modeling_coherence.DiCohForCoherence",
+}
+CUSTOM_PIPELINES = {
+    "dialogue-coherence": {
+        "impl": "pipeline_coherence.DialogueCoherencePipeline",
+        "pt": ["AutoModelForSequenceClassification"],
+    }
+}
 
 
 @dataclass
@@ -52,6 +78,7 @@ class DiCohForCoherence(CompleteFolderModel):
     config_class = DiCohConfig
     config: DiCohConfig
     base_model_prefix = "dicoh"
+    code_files = CODE_FILES
 
     def __init__(self, config: DiCohConfig) -> None:
         super().__init__(config)
@@ -62,6 +89,9 @@ class DiCohForCoherence(CompleteFolderModel):
         )
         self.loss_weights = LearnedLossWeights() if config.act_labels and config.head == "paper" else None
         self.post_init()
+
+    def remote_code(self) -> dict[str, Any]:
+        return {"auto_map": AUTO_MAP, "custom_pipelines": CUSTOM_PIPELINES}
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear | nn.LSTM | nn.LayerNorm | nn.Embedding):

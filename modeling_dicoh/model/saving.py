@@ -22,30 +22,6 @@ WEIGHTS_FILE = "weights.safetensors"
 RECORD_FILE = "training.json"
 CARD_FILE = "README.md"
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
-CODE_FILES = (
-    "configuration_dicoh.py",
-    "layers.py",
-    "modeling_coherence.py",
-    "packing.py",
-    "paper_head.py",
-    "pipeline_coherence.py",
-    "saving.py",
-    "turn_head.py",
-    "utterance_encoder.py",
-    "verdict.py",
-    "word_overlap.py",
-)
-AUTO_MAP = {
-    "AutoConfig": "configuration_dicoh.DiCohConfig",
-    "AutoModel": "modeling_coherence.DiCohForCoherence",
-    "AutoModelForSequenceClassification": "modeling_coherence.DiCohForCoherence",
-}
-CUSTOM_PIPELINES = {
-    "dialogue-coherence": {
-        "impl": "pipeline_coherence.DialogueCoherencePipeline",
-        "pt": ["AutoModelForSequenceClassification"],
-    }
-}
 ENDPOINT_FILES = ("handler.py", "requirements.txt")
 
 
@@ -82,6 +58,12 @@ def commit_files(
 class CompleteFolderModel(PreTrainedModel):
     """A model that takes its code, tokenizer and card along when it is saved."""
 
+    code_files: tuple[str, ...]
+
+    def remote_code(self) -> dict[str, Any]:
+        """The entries of ``config.json`` that point to the code."""
+        raise NotImplementedError
+
     def save_pretrained(  # type: ignore[override]
         self,
         save_directory: str | os.PathLike[str],
@@ -107,12 +89,12 @@ class CompleteFolderModel(PreTrainedModel):
         config = copy(self.config)
         config.architectures = [type(self).__name__]
         config.dtype = self.dtype
-        config.update({"auto_map": AUTO_MAP, "custom_pipelines": CUSTOM_PIPELINES})
+        config.update(self.remote_code())
         config.save_pretrained(folder)
         self._save_weights(folder, weights)
 
         files = {name: self._beside(name) for name in (*TOKENIZER_FILES, *ENDPOINT_FILES)}
-        for name in CODE_FILES:
+        for name in self.code_files:
             # As remote code, only the modules that the model imports lie beside this one.
             own = Path(__file__).with_name(name)
             files[name] = own if own.exists() else self._beside(name)

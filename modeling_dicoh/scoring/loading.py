@@ -14,8 +14,8 @@ from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.errors import InputError, first_line
 
-from ..model import DiCohConfig, DiCohForCoherence
-from ..model.saving import WEIGHTS_FILE, WORD_VECTORS_FILE
+from ..model import MODEL_OF_TYPE, DiCohForCoherence
+from ..model.saving import WEIGHTS_FILE, WORD_VECTORS_FILE, CompleteFolderModel
 from ..shipped import CHECKPOINTS, DEFAULT_CHECKPOINT, NAMES
 
 Checkpoint = str | os.PathLike[str] | None
@@ -43,7 +43,30 @@ def locate(checkpoint: Checkpoint) -> Path:
         ) from error
 
 
-def load_checkpoint(checkpoint: Checkpoint) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+def judges_pairs(checkpoint: Checkpoint) -> bool:
+    """Whether a checkpoint is a weighting model or a Dual Encoder. Loading says what is wrong with a damaged one."""
+    try:
+        kind = MODEL_OF_TYPE[json.loads((locate(checkpoint) / "config.json").read_bytes())["model_type"]]
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return kind is not DiCohForCoherence
+
+
+def load_checkpoint(
+    checkpoint: Checkpoint, device: torch.device | None = None
+) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+    """Load a coherence model."""
+    model, tokenizer = load_any_checkpoint(checkpoint, device)
+    if not isinstance(model, DiCohForCoherence):
+        raise InputError(f"{checkpoint}: this model weighs replies, and scores no dialogues. Use it with dicoh weigh.")
+    return model, tokenizer
+
+
+def load_any_checkpoint(
+    checkpoint: Checkpoint, device: torch.device | None = None
+) -> tuple[CompleteFolderModel, PreTrainedTokenizerFast]:
     """Load a checkpoint with this package's code. Nothing in the folder is run or unpickled."""
     folder = locate(checkpoint)
     lender = Path(DEFAULT_CHECKPOINT) if folder.resolve().parent == CHECKPOINTS.resolve() else folder
@@ -51,9 +74,12 @@ def load_checkpoint(checkpoint: Checkpoint) -> tuple[DiCohForCoherence, PreTrain
     if missing := [path.name for path in needed if not path.is_file()]:
         raise InputError(f"{checkpoint}: not a complete DiCoh checkpoint; it has no {missing[0]}. {CHOICES}")
     try:
-        config = DiCohConfig.from_dict(json.loads(needed[0].read_bytes()))
+        settings = json.loads(needed[0].read_bytes())
+        if settings["model_type"] not in MODEL_OF_TYPE:
+            raise ValueError(f"this release has no model of type {settings['model_type']!r}. Upgrade dicoh")
+        kind = MODEL_OF_TYPE[settings["model_type"]]
         with torch.device("meta"):
-            model = DiCohForCoherence(config)
+            model = kind(kind.config_class.from_dict(settings))
         weights = load_file(needed[1]) | load_file(needed[2])
         model.load_state_dict(
             {name: tensor.to(torch.float32, copy=True) for name, tensor in weights.items()}, assign=True
@@ -62,6 +88,7 @@ def load_checkpoint(checkpoint: Checkpoint) -> tuple[DiCohForCoherence, PreTrain
     except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{checkpoint}: the checkpoint cannot be loaded: {first_line(error)}.") from error
     model.name_or_path = model.config.name_or_path = str(folder)
+    torch.nn.Module.to(model, device)
     return model.eval(), tokenizer
 
 

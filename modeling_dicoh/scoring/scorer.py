@@ -45,10 +45,7 @@ class Scorer:
 
         It runs on ``device``; by default on a GPU when there is one.
         """
-        chosen = choose_device(device)
-        loaded, tokenizer = load_checkpoint(model)
-        torch.nn.Module.to(loaded, chosen)
-        return cls(loaded, tokenizer)
+        return cls(*load_checkpoint(model, choose_device(device)))
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write a complete folder, which loads without this package."""

@@ -28,7 +28,7 @@ class UnknownWords:
     def shares(self, batch: PackedDialogues) -> Tensor:
         """The share of unknown words in each dialogue."""
         if new := batch.words[self._counts[batch.words, 0].isnan()].unique().tolist():
-            tokens = map(self._tokenizer.backend_tokenizer.id_to_token, new)
+            tokens = map(str, map(self._tokenizer.backend_tokenizer.id_to_token, new))
             self._counts[new] = torch.tensor(list(map(self._count, new, tokens)), dtype=self._counts.dtype)
         by_utterance = sum_within(self._counts[batch.words], batch.utterance_lengths)
         unknown, total = sum_within(by_utterance[batch.turns], batch.dialogue_lengths).unbind(dim=1)

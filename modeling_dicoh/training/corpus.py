@@ -47,16 +47,26 @@ class Corpus:
         return list(dict.fromkeys(group.original for groups in self.validation.values() for group in groups))
 
 
-def corpus_from_dialogues(name: str, dialogues: Iterable[Dialogue], recipe: Recipe) -> Corpus:
-    """Split a corpus. Its test split is set aside unseen; if it lacks a validation split, a tenth of train is one."""
+def train_and_validation(
+    dialogues: Iterable[Dialogue], min_utterances: int
+) -> tuple[list[Dialogue], list[Dialogue], int]:
+    """Split a corpus, and count the dialogues that are too short.
+
+    Its test split is set aside unseen. If it lacks a validation split, a tenth of train is one.
+    """
     splits = assign_splits(dialogues)
     train, validation = (
-        [dialogue for dialogue in splits[split] if len(dialogue.utterances) >= recipe.min_utterances]
+        [dialogue for dialogue in splits[split] if len(dialogue.utterances) >= min_utterances]
         for split in ("train", "validation")
     )
     too_short = len(splits["train"]) + len(splits["validation"]) - len(train) - len(validation)
     if not validation:
         train, validation = hold_out(train, parts=1)
+    return train, validation, too_short
+
+
+def corpus_from_dialogues(name: str, dialogues: Iterable[Dialogue], recipe: Recipe) -> Corpus:
+    train, validation, too_short = train_and_validation(dialogues, recipe.min_utterances)
     if len(validation) > recipe.validation_dialogues:
         validation = Random(0).sample(validation, recipe.validation_dialogues)
     pairs: dict[str, list[PairGroup]] = {

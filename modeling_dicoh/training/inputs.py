@@ -21,18 +21,31 @@ from .corpus import Corpus, check_corpora, corpus_from_dialogues, corpus_from_pa
 from .recipe import Recipe
 
 logger = logging.getLogger(__name__)
+Inputs = str | os.PathLike[str] | Iterable[Any]
 
 
-def load_corpora(
-    inputs: str | os.PathLike[str] | Iterable[Any], recipe: Recipe, options: ReadOptions | None
-) -> list[Corpus]:
+def read_inputs(inputs: Inputs, options: ReadOptions | None) -> tuple[dict[str, list[Dialogue]], list[Path]]:
+    """The dialogues of each corpus by name, and the folders of pairs."""
     items = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     if isinstance(items, Mapping):  # A DatasetDict, or a dict like it: dialogues by split.
-        corpora = [corpus_from_dialogues("dialogues", _by_split(items, options), recipe)]
-    elif (items := list(items)) and all(isinstance(item, str | os.PathLike | Source) for item in items):
-        corpora = _from_paths(items, recipe, options)
-    else:
-        corpora = [corpus_from_dialogues("dialogues", as_dialogues(items, options.column if options else None), recipe)]
+        return {"dialogues": list(_by_split(items, options))}, []
+    items = list(items)
+    if not (items and all(isinstance(item, str | os.PathLike | Source) for item in items)):
+        return {"dialogues": list(as_dialogues(items, options.column if options else None))}, []
+    with resolved(items) as sources:
+        folders = {source: Path(str(source.entry)) for source in sources if is_pairs_folder(str(source.entry))}
+        return read_corpora([source for source in sources if source not in folders], options), list(folders.values())
+
+
+def load_corpora(inputs: Inputs, recipe: Recipe, options: ReadOptions | None) -> list[Corpus]:
+    read, folders = read_inputs(inputs, options)
+    corpora = [corpus_from_dialogues(name, dialogues, recipe) for name, dialogues in read.items()]
+    for folder in folders:
+        train, validation = (
+            {str(kind): read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
+            for split in ("train", "validation")
+        )
+        corpora.append(corpus_from_pairs(folder.resolve().name, train, validation, recipe))
     check_corpora(corpora, recipe)
     for corpus in corpora:
         short = (
@@ -49,17 +62,3 @@ def _by_split(splits: Mapping[str, Iterable[Any]], options: ReadOptions | None) 
             raise InputError(f"unknown split {name!r}. Name the splits train, validation and test.")
         for dialogue in as_dialogues(items, options.column if options else None):
             yield replace(dialogue, split=split)
-
-
-def _from_paths(paths: list[Any], recipe: Recipe, options: ReadOptions | None) -> list[Corpus]:
-    with resolved(paths) as sources:
-        folders = {source: Path(str(source.entry)) for source in sources if is_pairs_folder(str(source.entry))}
-        read = read_corpora([source for source in sources if source not in folders], options)
-    corpora = [corpus_from_dialogues(name, dialogues, recipe) for name, dialogues in read.items()]
-    for folder in folders.values():
-        train, validation = (
-            {str(kind): read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
-            for split in ("train", "validation")
-        )
-        corpora.append(corpus_from_pairs(folder.resolve().name, train, validation, recipe))
-    return corpora

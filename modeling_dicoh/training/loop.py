@@ -3,9 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -14,15 +14,9 @@ from tqdm.auto import tqdm
 
 from dataset_scripts.errors import InputError
 
-from ..scoring.scorer import Scorer
-from ..tokenization.lexicon import Lexicon
-from .batches import BatchMaker
-from .corpus import Corpus
-from .epochs import Step, plan_epoch
-from .objectives import PaperObjective, TurnObjective
-from .recipe import Recipe
+from .recipe import Schedule
 from .state import STATE_FILE, Progress, restore_state, save_state, set_trained_weights, trained_weights
-from .validation import validate
+from .task import Task
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +26,7 @@ LOG_EVERY_STEPS = 20
 WARMUP_SHARE = 0.05
 
 
-def learning_rate(recipe: Recipe, done: float) -> float:
+def learning_rate(recipe: Schedule, done: float) -> float:
     """The rate when the share ``done`` of the run lies behind."""
     if recipe.schedule == "constant":
         return recipe.learning_rate
@@ -42,22 +36,19 @@ def learning_rate(recipe: Recipe, done: float) -> float:
 class TrainingLoop:
     """Trains a model in place, and leaves it with the weights of its best epoch."""
 
-    def __init__(
-        self, scorer: Scorer, corpora: Sequence[Corpus], recipe: Recipe, accelerator: Accelerator, precision: str
-    ) -> None:
-        self.scorer, self.corpora, self.recipe, self.accelerator = scorer, corpora, recipe, accelerator
-        self.model = model = scorer.model
-        self.make_batch = BatchMaker(corpora, recipe, model.config, Lexicon(scorer.tokenizer))
-        model.get_input_embeddings().requires_grad_(False)
-        objective = TurnObjective(model, recipe) if model.config.head == "turn" else PaperObjective(model)
-        self.objective = accelerator.prepare(objective)
+    def __init__(self, task: Task, accelerator: Accelerator, precision: str) -> None:
+        self.task, self.accelerator = task, accelerator
+        self.model, self.recipe = model, recipe = task.model, task.recipe
+        self.objective = accelerator.prepare(task.objective)
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         groups = [
             {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": recipe.weight_decay},
             {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0.0},
         ]
-        self.optimizer = torch.optim.AdamW(
-            groups, lr=recipe.learning_rate, fused=accelerator.device.type in ("cpu", "cuda")
+        self.optimizer = (
+            torch.optim.RMSprop(groups, lr=recipe.learning_rate, alpha=0.9)
+            if recipe.optimizer == "rmsprop"
+            else torch.optim.AdamW(groups, lr=recipe.learning_rate, fused=accelerator.device.type in ("cpu", "cuda"))
         )
         # Not Accelerate's mixed precision: on a CPU it ignores fp16 without a word, and one process cannot change it.
         self.dtype = PRECISIONS[precision]
@@ -74,7 +65,8 @@ class TrainingLoop:
         for epoch in range(len(progress.epochs), self.recipe.epochs):
             steps = self._train_epoch(epoch, folder, progress)
             result = {"epoch": epoch + 1, "step": progress.step, "loss": progress.loss_sum / steps}
-            progress.epochs.append(result | validate(self.scorer, self.corpora, self.accelerator))
+            self.model.eval()
+            progress.epochs.append(result | self.task.validate(self.accelerator))
             progress.loss_sum = 0.0
             if progress.best_epoch is progress.epochs[-1]:
                 self.best = trained_weights(self.model)
@@ -83,7 +75,7 @@ class TrainingLoop:
         set_trained_weights(self.model, self.best)
 
     def _train_epoch(self, epoch: int, folder: Path, progress: Progress) -> int:
-        plan = plan_epoch(self.corpora, self.recipe, epoch)
+        plan = self.task.plan(epoch)
         world, rank = self.accelerator.num_processes, self.accelerator.process_index
         steps = math.ceil(len(plan) / world)
         first = progress.step - (progress.epochs[-1]["step"] if progress.epochs else 0)
@@ -110,9 +102,9 @@ class TrainingLoop:
                     self._save(folder, progress)
         return steps
 
-    def _step(self, step: Step, rng: Random, rate: float) -> float:
+    def _step(self, step: Any, rng: Random, rate: float) -> float:
         torch.manual_seed(rng.getrandbits(63))
-        batch = self.make_batch(step, rng, self.accelerator.device)
+        batch = self.task.batch(step, rng, self.accelerator.device)
         with torch.autocast(self.accelerator.device.type, self.dtype, enabled=self.dtype != torch.float32):
             loss = self.objective(batch)
         if not torch.isfinite(loss):

@@ -1,6 +1,8 @@
 """A recipe: every setting of a training run, as a YAML file."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,11 +16,14 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 
 from dataset_scripts.errors import InputError, first_line
 
 RECIPES = Path(__file__).parent / "recipes"
+LISTED = "docs/training.md and docs/weighting.md list the settings."
 Share = Annotated[float, Field(ge=0, le=1)]
 AtLeastTwo = Annotated[int, Field(ge=2)]
 
@@ -62,8 +67,20 @@ class LossWeights(Settings):
     acts: NonNegativeFloat = 0.1
 
 
-class Recipe(Settings):
-    """See ``docs/training.md`` for what each setting does."""
+class Schedule(Settings):
+    """The settings of the training loop."""
+
+    epochs: PositiveInt = 20
+    optimizer: Literal["adamw", "rmsprop"] = "adamw"
+    learning_rate: PositiveFloat = 5e-4
+    schedule: Literal["constant", "one-cycle"] = "constant"
+    weight_decay: NonNegativeFloat = 0.0
+    max_gradient_norm: PositiveFloat | None = None
+    seed: NonNegativeInt = 0
+
+
+class Recipe(Schedule):
+    """A coherence model's. See ``docs/training.md`` for what each setting does."""
 
     model: Architecture = Architecture()
     acts: bool = True
@@ -82,31 +99,84 @@ class Recipe(Settings):
     punctuation_dropout: Share = 0.0
     merged_turns: Share = 0.0
 
-    epochs: PositiveInt = 20
     dialogues_per_batch: PositiveInt = 16
-    learning_rate: PositiveFloat = 5e-4
-    schedule: Literal["constant", "one-cycle"] = "constant"
-    weight_decay: NonNegativeFloat = 0.0
-    max_gradient_norm: PositiveFloat | None = None
-    seed: NonNegativeInt = 0
-
     validation_dialogues: PositiveInt = 1000
     validation_perturbations: PositiveInt = 20
+
+
+class PairArchitecture(Settings):
+    """The arguments of ``PairConfig`` that a recipe sets."""
+
+    head: Literal["weighting", "dual-encoder"]
+    projection_size: PositiveInt | None = None
+    cell: Literal["gru", "lstm"] = "gru"
+    hidden_size: PositiveInt = 400
+    pooling: Literal["last", "max"] = "last"
+    dropout: Share = 0.2
+    features: list[Literal["pause", "dash"]] = []
+    entity_tags: bool = True
+    context_tokens: PositiveInt = 60
+    response_tokens: PositiveInt = 30
+
+    @field_validator("features")
+    @classmethod
+    def _only_for_weighting(cls, features: list[str], info: ValidationInfo) -> list[str]:
+        if features and info.data.get("head") != "weighting":
+            raise ValueError("only the weighting model has features")
+        return features
+
+
+class PairRecipe(Schedule):
+    """A weighting model's or a Dual Encoder's. See ``docs/weighting.md``."""
+
+    model: PairArchitecture
+    vocabulary_size: Annotated[int, Field(ge=10)] = 25_000
+    word_vectors: Literal["frozen", "tuned", "random"] = "random"
+    embedding_size: PositiveInt = 300
+    heuristics: bool = False
+    negatives: PositiveInt = 1
+    pairs_per_batch: AtLeastTwo = 256
+    validation_pairs: AtLeastTwo = 5000
+
+
+def recipe_from(settings: dict[str, Any]) -> Recipe | PairRecipe:
+    head = settings["model"].get("head") if isinstance(settings.get("model"), dict) else None
+    return (PairRecipe if head in ("weighting", "dual-encoder") else Recipe).model_validate(settings)
 
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.yaml"))
 
 
-def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe:
+def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe | PairRecipe:
     """Load a named recipe or a file, with ``overrides`` on top."""
+    with explained(f"recipe {recipe}"):
+        return recipe_from(_merge(_read(os.fspath(recipe), ()), overrides))
+
+
+@contextmanager
+def explained(place: str) -> Iterator[None]:
+    """Turn a refusal of settings into one line."""
     try:
-        return Recipe.model_validate(_merge(_read(os.fspath(recipe), ()), overrides))
+        yield
     except ValidationError as error:
         problem = error.errors()[0]
         cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
         setting = ".".join(map(str, problem["loc"]))
-        raise InputError(f'recipe {recipe}, "{setting}": {cause}. docs/training.md lists the settings.') from error
+        raise InputError(f'{place}, "{setting}": {cause}. {LISTED}') from error
+
+
+def read_settings(path: Path, name: str) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{name}, line {mark.line + 1}" if mark else name
+        cause = getattr(error, "problem", None) or first_line(error)
+        raise InputError(f"{place}: not valid YAML ({cause}). Mend the file.") from error
+    if not isinstance(settings, dict):
+        raise InputError(f'{name}: expected "setting: value" lines. {LISTED}')
+    return settings
 
 
 def _read(name: str, seen: tuple[Path, ...]) -> dict[str, Any]:
@@ -115,15 +185,7 @@ def _read(name: str, seen: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{name}: unknown recipe. Use a YAML file or one of: {', '.join(recipe_names())}.")
     if path.resolve() in seen:
         raise InputError(f'recipe {name}: its "base" leads back to itself. Name another base.')
-    try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{name}, line {mark.line + 1}" if mark else name
-        cause = getattr(error, "problem", None) or first_line(error)
-        raise InputError(f"{place}: not valid YAML ({cause}). Mend the recipe.") from error
-    if not isinstance(settings, dict):
-        raise InputError(f'{name}: a recipe holds "setting: value" lines. docs/training.md lists the settings.')
+    settings = read_settings(path, name)
     base = settings.pop("base", None)
     return _merge(_read(str(base), (*seen, path.resolve())), settings) if base else settings
 

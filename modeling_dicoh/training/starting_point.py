@@ -18,15 +18,18 @@ logger = logging.getLogger(__name__)
 ACT_WEIGHTS = ("act_head.", "loss_weights.")
 
 
+def word_vectors(path: str | os.PathLike[str] | None) -> tuple[PreTrainedTokenizerFast, torch.Tensor]:
+    """The vectors of a GloVe file, or those that ship."""
+    if path is not None:
+        return load_glove(path)
+    shipped, tokenizer = load_checkpoint(None)
+    return tokenizer, shipped.get_input_embeddings().weight.detach()
+
+
 def new_model(
     recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None
 ) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
-    """An untrained model on the vectors of a GloVe file, or on those that ship."""
-    if vectors is None:
-        shipped, tokenizer = load_checkpoint(None)
-        table = shipped.get_input_embeddings().weight.detach()
-    else:
-        tokenizer, table = load_glove(vectors)
+    tokenizer, table = word_vectors(vectors)
     torch.manual_seed(recipe.seed)
     words, width = table.shape
     model = DiCohForCoherence(DiCohConfig(words, width, act_labels=acts, **recipe.model.model_dump()))

@@ -9,7 +9,7 @@ from accelerate.tracking import GeneralTracker, filter_trackers, get_available_t
 
 from dataset_scripts.errors import InputError
 
-from .recipe import Recipe
+from .recipe import Schedule
 
 LOG_FILE = "log.jsonl"
 LOG_FOLDER = "logs"
@@ -44,7 +44,7 @@ class JsonLinesTracker(GeneralTracker):
             file.write(json.dumps({"step": step, **values}) + "\n")
 
 
-def start_tracking(accelerator: Accelerator, folder: Path, name: str | None, recipe: Recipe, step: int) -> None:
+def start_tracking(accelerator: Accelerator, folder: Path, name: str | None, recipe: Schedule, step: int) -> None:
     installed = [str(tracker) for tracker in get_available_trackers()]
     if name is not None and name not in installed:
         raise InputError(

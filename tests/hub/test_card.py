@@ -7,7 +7,9 @@ from huggingface_hub import ModelCard
 from modeling_dicoh import DEFAULT_CHECKPOINT, Scorer
 from modeling_dicoh.hub.card import model_card
 from modeling_dicoh.hub.record import record_of
-from modeling_dicoh.model.saving import CODE_FILES, ENDPOINT_FILES
+from modeling_dicoh.model.modeling_coherence import CODE_FILES
+from modeling_dicoh.model.modeling_pairs import PairModel
+from modeling_dicoh.model.saving import ENDPOINT_FILES
 from modeling_dicoh.shipped import CHECKPOINTS, NAMES
 
 from chats import ROOT
@@ -39,7 +41,11 @@ def test_the_top_card_is_the_default_checkpoint_s():
 
 def test_the_default_checkpoint_holds_today_s_code():
     package = CHECKPOINTS.parent
-    assert {path.name for path in (package / "model").glob("*.py")} == {"__init__.py", *CODE_FILES}
+    assert {path.name for path in (package / "model").glob("*.py")} == {
+        "__init__.py",
+        *CODE_FILES,
+        *PairModel.code_files,
+    }
     for folder, names in (("model", CODE_FILES), ("hub/endpoint", ENDPOINT_FILES)):
         for name in names:
             assert Path(DEFAULT_CHECKPOINT, name).read_text("utf-8") == (package / folder / name).read_text("utf-8"), (

@@ -5,7 +5,7 @@ import datasets
 import pytest
 
 from modeling_dicoh import DiCohForCoherence, Scorer
-from modeling_dicoh.model.saving import CODE_FILES
+from modeling_dicoh.model.modeling_coherence import CODE_FILES
 
 from chats import HOTEL, ROOT, orders
 from hub_stand_in import TOKEN

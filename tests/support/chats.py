@@ -29,6 +29,12 @@ TINY_RECIPE = {
     "learning_rate": 0.02,
     "validation_perturbations": 2,
 }
+TINY_PAIR_RECIPE = {
+    "model": {"hidden_size": 16, "projection_size": 8, "entity_tags": False},
+    "epochs": 10,
+    "pairs_per_batch": 32,
+    "learning_rate": 0.02,
+}
 
 
 def orders():

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 
 from dataset_scripts import InputError
 from modeling_dicoh import Scorer, train
-from modeling_dicoh.training import loop
+from modeling_dicoh.training.coherence_task import CoherenceTask
 from modeling_dicoh.training.recipe import load_recipe, recipe_names
 
 from chats import orders, read_lines, write_lines
@@ -105,7 +105,7 @@ def test_the_shipped_vectors_are_the_default(workshop, scorer, tmp_path):
 def test_the_best_epoch_is_kept(workshop, tmp_path, monkeypatch):
     accuracies = iter([50, 90, 60, 50, 90])
     monkeypatch.setattr(
-        loop, "validate", lambda *_: {"accuracy": next(accuracies), "validation": {"orders": {"uo": 1}}}
+        CoherenceTask, "validate", lambda *_: {"accuracy": next(accuracies), "validation": {"orders": {"uo": 1}}}
     )
     for epochs in (3, 2):
         train(

@@ -1,0 +1,38 @@
+"""Evaluating a Dual Encoder or a weighting model as a ranker of responses, beside TF-IDF."""
+
+from collections.abc import Iterable, Iterator
+
+from dataset_scripts.corpora import read_corpora
+from dataset_scripts.errors import InputError
+from dataset_scripts.readers.inputs import Input
+from dataset_scripts.readers.options import ReadOptions
+from dataset_scripts.splits import assign_splits
+
+from ..weighting.pair_scorer import PairScorer
+from ..weighting.recall import CANDIDATES, RANKS, draw_candidates, recall_credits, tfidf_scores
+from ..weighting.stored_weights import rejoined, weighted_reply_pairs
+from .measurement import Measurement
+from .run import Protocol, split_to_measure
+from .statistics import mean_estimate
+
+
+def evaluate_retrieval(
+    scorer: PairScorer, inputs: Iterable[Input], protocol: Protocol, options: ReadOptions | None = None
+) -> Iterator[Measurement]:
+    for name, records in read_corpora(inputs, options).items():
+        dialogues = list(rejoined(records))
+        splits = assign_splits(dialogues)
+        split = protocol.split or split_to_measure(scorer.model, name, dialogues, splits)
+        chosen = dialogues if split == "all" else splits[split]
+        pairs = scorer.preprocessor.encode([pair for dialogue in chosen for pair in weighted_reply_pairs(dialogue)])
+        try:
+            candidates = draw_candidates([pair.response for pair in pairs], seed=protocol.seed)
+        except InputError as error:
+            raise error.at(f"{name}, split {split!r}") from None
+        for variant, scores in (
+            ("all", scorer.candidate_scores(pairs, candidates)),
+            ("tf-idf", tfidf_scores(pairs, pairs, candidates)),
+        ):
+            for rank in RANKS:
+                estimate = mean_estimate(recall_credits(scores, rank))
+                yield Measurement(name, split, "recall", f"{CANDIDATES}@{rank}", len(pairs), *estimate, variant)
