@@ -9,9 +9,10 @@ import pytest
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from dataset_scripts import pairs_folder
-from modeling_dicoh import Scorer, train
+from modeling_dicoh import PairScorer, Scorer, train
 from modeling_dicoh.hub import record
 from modeling_dicoh.model import configuration_dicoh
+from modeling_dicoh.reproduction import journal
 from modeling_dicoh.training import state
 
 from chats import read_lines
@@ -25,7 +26,7 @@ def stored(request):
 
 
 def test_each_current_version_has_a_stored_example():
-    for module in (configuration_dicoh, record, state, pairs_folder):
+    for module in (configuration_dicoh, record, state, pairs_folder, journal):
         assert (FORMATS / str(module.FORMAT_VERSION)).is_dir()
 
 
@@ -56,3 +57,19 @@ def test_a_pairs_folder_opens_whole(stored):
         for split, entry in splits.items():
             groups = pairs_folder.read_pair_groups(stored / "pairs", kind, split)
             assert 2 * sum(len(group.perturbed) for group in groups) == len(loaded[split]) == entry["pairs"]
+
+
+@pytest.mark.parametrize("kind", ["weighting", "dual-encoder"])
+def test_a_pair_model_gives_the_weights_that_it_gave(stored, kind):
+    (weights,) = PairScorer.from_pretrained(stored / kind).weigh(read_lines((stored / "orders.jsonl").read_text())[:1])
+    assert weights == pytest.approx(json.loads((stored / "weights.json").read_text())[kind], abs=1e-5)
+
+
+def test_a_folder_of_results_goes_on(dicoh, stored, tmp_path):
+    folder = shutil.copytree(stored / "reproduced", tmp_path / "run")
+    settings = json.loads((folder / "settings.json").read_text())
+    del settings["format_version"]
+    (tmp_path / "settings.yaml").write_text(json.dumps(settings))
+    flags = ["--corpora", "swapped", "--models", "equal", "--seeds", 1, "--settings", tmp_path / "settings.yaml"]
+    outcome = dicoh("reproduce", "weighting", "--data", tmp_path, "-o", folder, *flags)
+    assert outcome == (0, (stored / "reproduced/tables.md").read_text(), "")

@@ -11,10 +11,10 @@ from typing import NoReturn
 from dataset_scripts.errors import InputError
 
 from .. import __version__
-from . import compare, demo, evaluate, explain, filter, pairs, push, score, train, weigh
+from . import compare, demo, evaluate, explain, filter, pairs, push, reproduce, score, train, weigh
 from .terminal import configure_logging, say
 
-COMMANDS = (score, explain, filter, compare, weigh, pairs, train, evaluate, push, demo)
+COMMANDS = (score, explain, filter, compare, weigh, pairs, train, evaluate, reproduce, push, demo)
 
 
 def build_parser() -> argparse.ArgumentParser:

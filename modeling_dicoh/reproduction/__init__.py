@@ -1,0 +1,1 @@
+"""The published experiments, each behind one resumable command."""
