@@ -1,0 +1,84 @@
+"""The settings of a DiCoh model, as stored in ``config.json``."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+FORMAT_VERSION = 1
+HEADS = ("paper", "turn")
+
+
+def check_format_version(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"the checkpoint has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade dicoh."
+        )
+
+
+class DiCohConfig(PreTrainedConfig):
+    """Settings of :class:`DiCohForCoherence`. The defaults are the paper's, without act prediction.
+
+    Args:
+        vocab_size: Rows of the word-vector table, most frequent word first.
+        embedding_size: Width of a word vector.
+        utterance_hidden_size: Width of each direction of the utterance BiLSTM.
+        dialogue_hidden_size: Width of each direction of the dialogue LSTM.
+        head: ``"paper"`` gives a dialogue one score; ``"turn"`` judges each utterance against those before it.
+        projection_size: Word vectors are projected to this width first. ``None`` reads them as they are.
+        turn_hidden_size: Width of the turn head's dense layers.
+        act_labels: Names of the dialogue acts. Empty for a model trained without them, which predicts none.
+        dropout: Dropout on the utterance vectors, and inside the turn head.
+        margin: Margin of the paper's coherence loss.
+        format_version: Layout of the checkpoint on disk.
+
+    Example:
+        >>> DiCohConfig(vocab_size=1000, act_labels=["inform", "question"]).head
+        'paper'
+    """
+
+    model_type = "dicoh"
+
+    def __init__(
+        self,
+        vocab_size: int = 3,
+        embedding_size: int = 300,
+        utterance_hidden_size: int = 128,
+        dialogue_hidden_size: int = 256,
+        head: str = "paper",
+        projection_size: int | None = None,
+        turn_hidden_size: int = 256,
+        act_labels: Sequence[str] = (),
+        dropout: float = 0.1,
+        margin: float = 1.0,
+        pad_token_id: int = 0,
+        unk_token_id: int = 1,
+        newline_token_id: int = 2,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        check_format_version(format_version)
+        if head not in HEADS:
+            raise ValueError(f"head is {head!r}. Use one of: {', '.join(HEADS)}.")
+        self.vocab_size = vocab_size
+        self.embedding_size = embedding_size
+        self.utterance_hidden_size = utterance_hidden_size
+        self.dialogue_hidden_size = dialogue_hidden_size
+        self.head = head
+        self.projection_size = projection_size
+        self.turn_hidden_size = turn_hidden_size
+        self.act_labels = list(act_labels)
+        self.dropout = dropout
+        self.margin = margin
+        self.pad_token_id = pad_token_id
+        self.unk_token_id = unk_token_id
+        self.newline_token_id = newline_token_id
+        self.format_version = format_version
+        # One label makes the stock text-classification pipeline apply a sigmoid.
+        kwargs.setdefault("id2label", {0: "coherent"})
+        kwargs.setdefault("label2id", {"coherent": 0})
+        if __name__.startswith("modeling_dicoh."):
+            # The installed package registers its own pipeline, and `pipeline()` would insist on the remote one.
+            kwargs.pop("custom_pipelines", None)
+        super().__init__(**kwargs)

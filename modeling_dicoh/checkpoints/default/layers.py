@@ -1,0 +1,162 @@
+"""Recurrent layers over sequences of mixed length, with little padding."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.backends import mkldnn
+from torch.nn.functional import embedding
+
+from .packing import starts_of
+
+MAX_GROUP_STEPS = 4096  # Keeps a group's states in the processor's cache, and bounds memory.
+MAX_LONG_GROUP_STEPS = 65536
+FULL_GROUP = 16  # Fewer sequences leave the matrix units idle, which costs more than padding does.
+BLOCK_ROWS = 512
+GOOD_FILL, LEAST_FILL = 0.7, 0.4  # The shortest member's share of the longest: in a full group, and in a small one.
+
+
+class LengthGroup(NamedTuple):
+    """Sequences of similar length, laid out time first. Padding repeats a real position."""
+
+    members: Tensor  # (sequences,)
+    lengths: Tensor  # (sequences,)
+    positions: Tensor  # (steps, sequences) into the sequences laid end to end
+    mask: Tensor  # (steps, sequences) true at real steps
+
+
+def _rounded_up(count: int, digits: int = 4) -> int:
+    """To that many binary digits. oneDNN compiles and keeps a kernel for each shape, which costs time and memory."""
+    return count + -count % (1 << max(count.bit_length() - digits, 0))
+
+
+def length_groups(lengths: Tensor) -> Iterator[LengthGroup]:
+    """Group sequences, longest first, in few shapes: a group's size is a power of two."""
+    starts = starts_of(lengths)
+    negated, order = torch.sort(-lengths, stable=True)
+    ascending = negated.tolist()
+    first = 0
+    while first < len(ascending):
+        longest = -ascending[first]
+        similar, passable = (bisect_right(ascending, -longest * fill) - first for fill in (GOOD_FILL, LEAST_FILL))
+        size = min(similar, MAX_GROUP_STEPS // longest)
+        if size < FULL_GROUP:
+            size = max(1, min(passable, FULL_GROUP, MAX_LONG_GROUP_STEPS // longest))
+        size = 2 ** (size.bit_length() - 1)
+        members = order[first : first + size]
+        steps = torch.arange(_rounded_up(longest), device=lengths.device)[:, None]
+        own = lengths[members]
+        yield LengthGroup(members, own, starts[members] + torch.minimum(steps, own - 1), steps < own)
+        first += size
+
+
+def in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
+    """Join the groups' results, and put each row at its place."""
+    return torch.cat(parts).index_select(0, torch.cat(places).argsort())
+
+
+@cache
+def _cpu_has_bfloat16() -> bool:
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def run_lstm(lstm: nn.RNNBase, inputs: Tensor) -> Tensor:
+    """The states of an LSTM or a GRU over ``(steps, sequences, features)``."""
+    # Under autocast, the fused CPU kernel crashes on a processor that lacks the narrow type.
+    can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()
+    with torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext():
+        return lstm(inputs.to(lstm.all_weights[0][0].dtype))[0]
+
+
+def in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+    """Apply a function of rows. When scoring on a CPU, a block at a time: one shape, and all of it in the cache."""
+    if len(tensors[0]) <= BLOCK_ROWS or not (tensors[0].is_cpu and torch.is_inference_mode_enabled()):
+        return function(*tensors)
+    return torch.cat([function(*block) for block in zip(*(own.split(BLOCK_ROWS) for own in tensors), strict=True)])
+
+
+class Dense(nn.Linear):
+    """A linear layer over rows, which takes the fastest kernel that a CPU has for them."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.is_cpu and torch.is_autocast_enabled("cpu"):
+            padding = _rounded_up(len(input), digits=3) - len(input)
+            return super().forward(nn.functional.pad(input, (0, 0, 0, padding)))[: len(input)]
+        return in_blocks(self._block, input)
+
+    def _block(self, rows: Tensor) -> Tensor:
+        is_scoring = rows.is_cpu and rows.dtype == torch.float32 and torch.is_inference_mode_enabled()
+        if is_scoring and len(rows) == BLOCK_ROWS and mkldnn.is_available() and mkldnn.enabled:
+            # PyTorch gives float32 to MKL, which leaves the wide vector units of other makers' processors idle.
+            return super().forward(rows.to_mkldnn()).to_dense()
+        return super().forward(rows)
+
+
+class Pooled(NamedTuple):
+    vectors: Tensor  # (sequences, 2 * hidden) the states, weighted by attention
+    attention: Tensor  # (items,) sums to one within each sequence
+    ends: Tensor  # (sequences, 2 * hidden) the last state of each direction
+
+
+class AttentiveBiLSTM(nn.Module):
+    """A BiLSTM whose states are pooled by attention: the paper's layer for both words and utterances.
+
+    The two directions are separate LSTMs over right-padded input, because that form takes PyTorch's
+    fused CPU kernel and packed sequences do not.
+    """
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.forward_lstm = nn.LSTM(input_size, hidden_size)
+        self.backward_lstm = nn.LSTM(input_size, hidden_size)
+        self.attention = nn.Linear(2 * hidden_size, 1, bias=False)
+
+    def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Pooled:
+        """Read sequences of the given lengths, whose ``items`` lie end to end and are rows of ``table``."""
+        groups = list(length_groups(lengths))
+        results = [self._read(table, items, group) for group in groups]
+        members = [group.members for group in groups]
+        return Pooled(
+            in_order([result.vectors for result in results], members),
+            in_order([result.attention for result in results], [group.positions[group.mask] for group in groups]),
+            in_order([result.ends for result in results], members),
+        )
+
+    def _read(self, table: Tensor, items: Tensor, group: LengthGroup) -> Pooled:
+        steps = torch.arange(len(group.mask), device=table.device)[:, None]
+        # Reverse within each length, so that padding never reaches the backward state.
+        mirror = torch.where(group.mask, group.lengths - 1 - steps, steps)
+        rows = items[group.positions]
+        forward = run_lstm(self.forward_lstm, embedding(rows, table))  # (steps, sequences, hidden)
+        backward = run_lstm(self.backward_lstm, embedding(rows.gather(0, mirror), table))  # in mirrored order
+
+        # Mirroring the logits and weights is the same as mirroring the states, and far cheaper.
+        forward_vector, backward_vector = self.attention.weight[0].to(forward.dtype).chunk(2)
+        logits = (forward * forward_vector).sum(2) + (backward * backward_vector).sum(2).gather(0, mirror)
+        weights = logits.float().masked_fill(~group.mask, -torch.inf).softmax(dim=0).to(forward.dtype)
+        vectors = [(weights[..., None] * forward).sum(0), (weights.gather(0, mirror)[..., None] * backward).sum(0)]
+
+        last = (group.lengths - 1) * len(group.members) + torch.arange(len(group.members), device=table.device)
+        ends = [states.flatten(0, 1).index_select(0, last) for states in (forward, backward)]
+        return Pooled(torch.cat(vectors, dim=1), weights[group.mask], torch.cat(ends, dim=1))
+
+
+class CausalLSTM(nn.Module):
+    """A forward-only LSTM that returns its state after every item."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(input_size, hidden_size)
+
+    def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Tensor:
+        states, places = [], []
+        for group in length_groups(lengths):
+            real = group.mask.flatten().nonzero()[:, 0]
+            padded = run_lstm(self.lstm, embedding(items[group.positions], table))
+            states.append(padded.flatten(0, 1).index_select(0, real))
+            places.append(group.positions.flatten()[real])
+        return in_order(states, places)  # (items, hidden)

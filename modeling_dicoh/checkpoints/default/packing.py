@@ -1,0 +1,85 @@
+"""The batch form that the model runs on: each distinct utterance once, and dialogues as indices into them."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Utterance = TypeVar("Utterance", bound=Hashable)
+
+
+class PackedDialogues(NamedTuple):
+    """Dialogues without padding. No utterance and no dialogue is empty."""
+
+    words: Tensor  # (words,) token ids of the distinct utterances, end to end
+    utterance_lengths: Tensor  # (utterances,)
+    turns: Tensor  # (turns,) the utterance at each turn, dialogues end to end
+    dialogue_lengths: Tensor  # (dialogues,)
+
+    def to(self, device: torch.device) -> "PackedDialogues":
+        return PackedDialogues(*(tensor.to(device) for tensor in self))
+
+
+class UtteranceIndex(dict[Utterance, int], Generic[Utterance]):
+    """Numbers utterances in the order in which they are first looked up."""
+
+    def __missing__(self, utterance: Utterance) -> int:
+        self[utterance] = number = len(self)
+        return number
+
+
+def flatten(rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+    """Return the rows end to end, and the length of each."""
+    lengths = np.fromiter(map(len, rows), dtype=np.int64, count=len(rows))
+    values = np.fromiter(chain.from_iterable(rows), dtype=np.int64, count=int(lengths.sum()))
+    return torch.from_numpy(values), torch.from_numpy(lengths)
+
+
+def pack(
+    dialogues: Iterable[Iterable[Utterance]], tokenize: Callable[[list[Utterance]], Sequence[Sequence[int]]]
+) -> PackedDialogues:
+    """Pack dialogues, calling ``tokenize`` once on their distinct utterances."""
+    index: UtteranceIndex[Utterance] = UtteranceIndex()
+    turns = [[index[utterance] for utterance in dialogue] for dialogue in dialogues]
+    return PackedDialogues(*flatten(tokenize(list(index))), *flatten(turns))
+
+
+def pack_lines(input_ids: Tensor, is_word: Tensor) -> PackedDialogues:
+    """Pack rows of tokens in which every run of words is one utterance."""
+    opens_utterance = is_word & ~torch.nn.functional.pad(is_word, (1, 0))[:, :-1]
+    dialogue_lengths = opens_utterance.sum(dim=1)
+    if not dialogue_lengths.all():
+        raise ValueError("a dialogue holds no words. Give one utterance a line.")
+    utterance_lengths = torch.bincount(opens_utterance[is_word].cumsum(dim=0) - 1)
+    turns = torch.arange(len(utterance_lengths), device=input_ids.device)
+    return PackedDialogues(input_ids[is_word], utterance_lengths, turns, dialogue_lengths)
+
+
+def starts_of(lengths: Tensor) -> Tensor:
+    """Where each sequence begins when they lie end to end."""
+    return lengths.cumsum(dim=0) - lengths
+
+
+def offsets_in(lengths: Tensor) -> Tensor:
+    """For each item of sequences that lie end to end, its position in its own sequence."""
+    starts = starts_of(lengths).repeat_interleave(lengths)
+    return torch.arange(len(starts), device=lengths.device) - starts
+
+
+def spans(starts: Tensor, lengths: Tensor) -> Tensor:
+    """``range(start, start + length)`` for each start and length, end to end."""
+    return starts.repeat_interleave(lengths) + offsets_in(lengths)
+
+
+def sum_within(values: Tensor, lengths: Tensor) -> Tensor:
+    """The sum of each sequence."""
+    sums = values.new_zeros(len(lengths), *values.shape[1:])
+    return sums.index_add(0, torch.repeat_interleave(lengths), values)
+
+
+def pad(values: Tensor, lengths: Tensor, fill: float) -> Tensor:
+    """Sequences that lie end to end, as the rows of one right-padded tensor."""
+    return torch.nn.utils.rnn.pad_sequence(list(values.split(lengths.tolist())), batch_first=True, padding_value=fill)

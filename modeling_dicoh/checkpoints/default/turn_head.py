@@ -1,0 +1,131 @@
+"""The turn head: one logit for each utterance, from that utterance and those before it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, embedding_bag, gelu, normalize
+
+from .configuration_dicoh import DiCohConfig
+from .layers import CausalLSTM, Dense, in_blocks
+from .packing import PackedDialogues, offsets_in, starts_of
+from .utterance_encoder import Utterances
+from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap, rarity
+
+TOPIC_HALF_WEIGHT_RANK = 500.0
+COSINE_SCALE = 4.0  # Brings cosines to the scale of the other features.
+
+
+class Reading(NamedTuple):
+    """A batch, read once. Any of its utterances can then be judged as the reply at any of its turns."""
+
+    vectors: Tensor  # (utterances, hidden)
+    replies: Tensor  # (utterances, hidden)
+    keys: Tensor  # (utterances, hidden) what an utterance offers as a reply
+    topics: Tensor  # (utterances + 1, embedding) unit vectors, and a row of zeros for "no utterance"
+    queries: Tensor  # (turns, hidden) what the context expects of the reply
+    contexts: Tensor  # (turns, hidden)
+    context_topics: Tensor  # (turns, embedding)
+    earlier: Tensor  # (turns, CONTEXT_TURNS) the utterance 1, 2, ... turns back; -1 before the opening
+    overlap: WordOverlap
+
+
+def _cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) -> Tensor:
+    """``left[rows[i]] . right[columns[i, k]]`` for every ``i`` and ``k``."""
+    if len(left) * len(right) < 64 * columns.numel():  # In training each utterance is judged many times.
+        with torch.autocast(left.device.type, enabled=False):
+            return (left @ right.T)[rows[:, None], columns]
+    own = embedding(rows, left)
+    return torch.stack([(own * embedding(column, right)).sum(dim=1) for column in columns.unbind(dim=1)], dim=1)
+
+
+class TurnHead(nn.Module):
+    """Matches a reply with its context by learned vectors, by topic and by shared words."""
+
+    def __init__(self, config: DiCohConfig) -> None:
+        super().__init__()
+        self.config = config
+        hidden, states = config.turn_hidden_size, config.dialogue_hidden_size
+        self.utterance = nn.Sequential(
+            Dense(4 * config.utterance_hidden_size + config.embedding_size, hidden), nn.GELU(), nn.LayerNorm(hidden)
+        )
+        self.topic = Dense(config.embedding_size, config.embedding_size)
+        self.dialogue = CausalLSTM(hidden, states)
+        self.key = Dense(hidden, hidden)
+        self.query = Dense(states + hidden, hidden)
+        self.context = Dense(states, hidden)
+        self.reply = Dense(hidden, hidden)
+        self.products = Dense(hidden, hidden)
+        self.signals = Dense(OVERLAP_FEATURES + 2 * RECENT_TURNS + 2, hidden)
+        self.output = nn.Sequential(Dense(hidden, hidden // 2), nn.GELU(), Dense(hidden // 2, 1))
+        self.opening = nn.Sequential(Dense(hidden, hidden // 4), nn.GELU(), Dense(hidden // 4, 1))
+        self.dropout = nn.Dropout(config.dropout)
+        # Log slope and intercept for the logits of replies, fitted on validation data.
+        self.calibration: Tensor
+        self.register_buffer("calibration", torch.zeros(2))
+
+    def forward(self, reading: Reading, batch: PackedDialogues) -> Tensor:
+        """The calibrated logit of every turn."""
+        turns = torch.arange(len(batch.turns), device=batch.turns.device)
+        logits = in_blocks(partial(self.judge, reading), batch.turns, turns)
+        logits = self.calibration[0].exp() * logits + self.calibration[1]
+        openings = starts_of(batch.dialogue_lengths)
+        return logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
+
+    def read(self, utterances: Utterances, word_vectors: Tensor, batch: PackedDialogues) -> Reading:
+        """Compute all that depends on an utterance alone or on a context alone."""
+        weights = rarity(batch.words, TOPIC_HALF_WEIGHT_RANK).to(word_vectors.dtype)
+        starts = starts_of(batch.utterance_lengths)
+        means = normalize(embedding_bag(batch.words, word_vectors, starts, mode="sum", per_sample_weights=weights))
+        vectors = in_blocks(self._vectors, utterances.vectors, utterances.ends, means)
+        topics = nn.functional.pad(in_blocks(self._topics, means), (0, 0, 0, 1))
+
+        back = torch.arange(1, CONTEXT_TURNS + 1, device=starts.device)
+        before = (torch.arange(len(batch.turns), device=starts.device)[:, None] - back).clamp(min=0)
+        earlier = batch.turns[before].masked_fill(back > offsets_in(batch.dialogue_lengths)[:, None], -1)
+
+        # Rolling gives an opening the end of another dialogue as its context; `judge_openings` replaces its logit.
+        states = self.dropout(self.dialogue(vectors, batch.turns, batch.dialogue_lengths)).roll(1, dims=0)
+        previous = embedding(batch.turns.roll(1), vectors)
+        return Reading(
+            vectors=vectors,
+            replies=self.reply(vectors),
+            keys=self.key(vectors),
+            topics=topics,
+            queries=in_blocks(lambda *parts: self.query(torch.cat(parts, dim=1)), states, previous),
+            contexts=self.context(states),
+            context_topics=normalize(embedding_bag(earlier % len(topics), topics, mode="sum")),
+            earlier=earlier,
+            overlap=WordOverlap(batch, self.config.vocab_size, self.config.unk_token_id),
+        )
+
+    def _vectors(self, pooled: Tensor, ends: Tensor, means: Tensor) -> Tensor:
+        return self.utterance(torch.cat([pooled, ends, COSINE_SCALE * means], dim=1))
+
+    def _topics(self, means: Tensor) -> Tensor:
+        return normalize(means + self.topic(means).to(means.dtype))
+
+    def judge(self, reading: Reading, replies: Tensor, turns: Tensor) -> Tensor:
+        """The uncalibrated logit that each utterance of ``replies`` is the right one at the turn beside it."""
+        earlier = reading.earlier[turns]
+        recent = earlier[:, :RECENT_TURNS]
+        products = embedding(replies, reading.keys) * embedding(turns, reading.queries)
+        signals = [
+            reading.overlap.features(replies, turns, earlier),
+            COSINE_SCALE * _cosines(reading.topics, replies, reading.topics, recent % len(reading.topics)),
+            COSINE_SCALE * _cosines(reading.topics, replies, reading.context_topics, turns[:, None]),
+            products.sum(dim=1, keepdim=True) / products.shape[1] ** 0.5 / 2,
+            recent >= 0,
+        ]
+        hidden = (
+            embedding(replies, reading.replies)
+            + embedding(turns, reading.contexts)
+            + self.products(products)
+            + self.signals(torch.cat(signals, dim=1).to(products.dtype))
+        )
+        return self.output(gelu(hidden))[:, 0].float()
+
+    def judge_openings(self, reading: Reading, utterances: Tensor) -> Tensor:
+        """The logit that each utterance opens a conversation."""
+        return self.opening(embedding(utterances, reading.vectors))[:, 0].float()

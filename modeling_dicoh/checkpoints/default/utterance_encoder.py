@@ -1,0 +1,44 @@
+"""From words to utterance vectors."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_dicoh import DiCohConfig
+from .layers import AttentiveBiLSTM, Dense
+from .packing import PackedDialogues
+
+
+class Utterances(NamedTuple):
+    """What the heads know of each distinct utterance."""
+
+    vectors: Tensor  # (utterances, 2 * hidden)
+    ends: Tensor  # (utterances, 2 * hidden) how it begins and how it ends
+    word_attention: Tensor  # (words,)
+
+
+class UtteranceEncoder(nn.Module):
+    """Frozen word vectors, an optional projection, and a BiLSTM pooled by attention."""
+
+    def __init__(self, config: DiCohConfig) -> None:
+        super().__init__()
+        self.word_vectors = nn.Embedding(config.vocab_size, config.embedding_size).requires_grad_(False)
+        self.projection: nn.Module = nn.Identity()
+        if config.projection_size:
+            inner_size = 4 * config.projection_size
+            self.projection = nn.Sequential(
+                Dense(config.embedding_size, inner_size),
+                nn.GELU(),
+                Dense(inner_size, config.projection_size),
+                nn.LayerNorm(config.projection_size),
+            )
+        self.bilstm = AttentiveBiLSTM(config.projection_size or config.embedding_size, config.utterance_hidden_size)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, batch: PackedDialogues) -> Utterances:
+        distinct, words = torch.unique(batch.words, return_inverse=True)
+        # Detached, because `from_pretrained` turns `requires_grad` back on.
+        table = self.projection(self.word_vectors(distinct).detach())
+        pooled = self.bilstm(table, words, batch.utterance_lengths)
+        return Utterances(self.dropout(pooled.vectors), self.dropout(pooled.ends), pooled.attention)
