@@ -7,6 +7,7 @@ ROOT = Path(__file__).parent
 DEMO = ["gradio>=6,<7"]
 # Later releases of Ray Data drop the arguments that cap an actor's retries.
 RAY = ["ray[data]>=2.61,<2.64"]
+PLOT = ["matplotlib>=3.9"]
 SPACY = ["spacy>=3.8,<4"]
 TEST = ["build", "hypothesis", "nltk", "playwright", "psutil", "pytest", "setuptools>=77", "tensorboard"]
 
@@ -49,9 +50,10 @@ setup(
     ],
     extras_require={
         "demo": DEMO,
+        "plot": PLOT,
         "ray": RAY,
         "spacy": SPACY,
-        "test": [*DEMO, *RAY, *SPACY, *TEST],
+        "test": [*DEMO, *PLOT, *RAY, *SPACY, *TEST],
         "benchmarks": ["onnx", "onnxruntime"],
         "lint": ["mypy", "ruff", "types-PyYAML"],
     },

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from dataset_scripts.atomic import open_text
 from dataset_scripts.errors import InputError
+from dataset_scripts.perturbations import PERTURBATIONS
 
 from .arguments import add_hardware, number
 from .job import set_threads
 
 TABLES_FILE = "tables.md"
+SEEDS = {"coherence": 5, "weighting": 3}
 
 
 def names(text: str) -> list[str]:
@@ -18,14 +20,22 @@ def names(text: str) -> list[str]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("method", choices=("weighting",))
+    parser.add_argument("method", choices=SEEDS)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="laid out as in docs/data.md")
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a second run skips what is finished there"
     )
-    parser.add_argument("--models", type=names, metavar="A,B", help="only these rows, such as tf-idf,equal")
-    parser.add_argument("--corpora", type=names, metavar="A,B", help="of subtitles, swapped, swapped-generative")
-    parser.add_argument("--seeds", type=number(int, 1), default=3, metavar="N", help="how many (default: 3)")
+    parser.add_argument("--models", type=names, metavar="A,B", help="only these rows, such as aseq,m-dicoh or tf-idf")
+    parser.add_argument(
+        "--corpora",
+        type=names,
+        metavar="A,B",
+        help="of dailydialog, switchboard; for weighting, of subtitles, swapped, swapped-generative",
+    )
+    parser.add_argument(
+        "--trained-on", type=names, metavar="A,B", help="for coherence, only models trained on uo, ui, ur, euo or all"
+    )
+    parser.add_argument("--seeds", type=number(int, 1), metavar="N", help="how many (default: 5; for weighting, 3)")
     parser.add_argument("--settings", type=Path, metavar="FILE", help="a YAML file of sizes and epochs")
     add_hardware(parser)
 
@@ -36,25 +46,54 @@ def _chosen(flag: str, given: list[str] | None, known: Collection[str]) -> list[
     return given or list(known)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from ..reproduction.weighting_plan import MODELS, load_settings
+def _coherence(arguments: argparse.Namespace, seeds: int) -> str:
+    from ..reproduction.coherence import plan
+    from ..training.recipe import load_settings
 
+    corpora = _chosen("--corpora", arguments.corpora, plan.CORPORA)
+    models = _chosen("--models", arguments.models, plan.TITLES)
+    trained_on = _chosen("--trained-on", arguments.trained_on, (*PERTURBATIONS, plan.ALL))
+    settings = load_settings(plan.CoherenceSettings, arguments.settings)
+    if not (cells := list(plan.cells(corpora, models, trained_on, seeds))):
+        raise InputError("no experiment fits these flags. Acts are on dailydialog, and turn-head is trained on all.")
+
+    from ..reproduction.coherence.figures import draw_attention, draw_matrix
+    from ..reproduction.coherence.run import reproduce_coherence
+    from ..reproduction.coherence.tables import coherence_tables
+    from ..scoring.loading import choose_device
+
+    set_threads(arguments)
+    reproduce_coherence(arguments.data, arguments.output, settings, cells, choose_device(arguments.device))
+    draw_matrix(arguments.output)
+    draw_attention(arguments.output)
+    return coherence_tables(arguments.output)
+
+
+def _weighting(arguments: argparse.Namespace, seeds: int) -> str:
+    from ..reproduction.weighting.plan import MODELS, WeightingSettings
+    from ..training.recipe import load_settings
+
+    if arguments.trained_on:
+        raise InputError("--trained-on chooses among the coherence experiments. Use --corpora and --models here.")
     corpora = _chosen("--corpora", arguments.corpora, MODELS)
     models = _chosen("--models", arguments.models, dict.fromkeys(own for corpus in corpora for own in MODELS[corpus]))
-    settings = load_settings(arguments.settings)
-    if not arguments.data.is_dir():
-        raise InputError(f"{arguments.data}: no such folder. docs/data.md gives the layout of the data folder.")
+    settings = load_settings(WeightingSettings, arguments.settings)
 
-    from ..reproduction.weighting import reproduce_weighting
-    from ..reproduction.weighting_tables import weighting_tables
+    from ..reproduction.weighting.run import reproduce_weighting
+    from ..reproduction.weighting.tables import weighting_tables
     from ..scoring.loading import choose_device
 
     set_threads(arguments)
     device, folder = choose_device(arguments.device), arguments.output
-    reproduce_weighting(
-        arguments.data, folder, settings, corpora=corpora, models=models, seeds=arguments.seeds, device=device
-    )
-    tables = weighting_tables(folder)
-    with open_text(folder / TABLES_FILE) as stream:
+    reproduce_weighting(arguments.data, folder, settings, corpora=corpora, models=models, seeds=seeds, device=device)
+    return weighting_tables(folder)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not arguments.data.is_dir():
+        raise InputError(f"{arguments.data}: no such folder. docs/data.md gives the layout of the data folder.")
+    reproduce = _coherence if arguments.method == "coherence" else _weighting
+    tables = reproduce(arguments, arguments.seeds or SEEDS[arguments.method])
+    with open_text(arguments.output / TABLES_FILE) as stream:
         stream.write(tables)
     print(tables, end="")

@@ -34,9 +34,9 @@ class Journal:
         self.rows += rows
 
 
-def check_settings(folder: Path, settings: dict[str, Any]) -> None:
+def check_settings(folder: Path, method: str, settings: dict[str, Any]) -> None:
     """Note a new folder's settings, and refuse a folder whose results came from others."""
-    journal = Journal(folder / SETTINGS_FILE)
+    journal, settings = Journal(folder / SETTINGS_FILE), {"method": method} | settings
     if not journal.rows:
         if any(folder.glob("[!.]*")):
             raise InputError(f"{folder}: the folder is not empty, and holds no run of this command. Name a new one.")

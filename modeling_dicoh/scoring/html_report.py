@@ -1,9 +1,13 @@
 """One self-contained page: the distribution of scores, then the worst dialogues turn by turn."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+
+from dataset_scripts.dialogue import Dialogue
 
 from ..plain_text import visible
 from ..shipped import RECOMMENDED_TURN_SCORE
@@ -24,18 +28,29 @@ def html_report(scorer: Scorer, found: Survey, title: str, role: str | None) -> 
             break
         explanations.append(explain(scorer, dialogue, result, role))
         size += sum(len(turn.text) for turn in dialogue.turns)
+    return _page(title, explanations, found, role), len(explanations)
+
+
+def side_by_side(scorers: Mapping[str, Scorer], dialogue: Dialogue, title: str) -> str:
+    """A page with one dialogue as each of the named models sees it."""
+    explanations = [
+        explain(scorer, dialogue, replace(scorer.score([dialogue])[0], id=name)) for name, scorer in scorers.items()
+    ]
+    return _page(title, explanations, None, None)
+
+
+def _page(title: str, explanations: list[Explanation], found: Survey | None, role: str | None) -> str:
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else visible(value),
     )
-    page = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         title=title,
         role=role,
         survey=found,
         explanations=explanations,
-        has_turn_scores=scorer.model.config.head == "turn",
+        has_turn_scores=any(own.result.turn_scores is not None for own in explanations),
         threshold=RECOMMENDED_TURN_SCORE,
     )
-    return page, len(explanations)

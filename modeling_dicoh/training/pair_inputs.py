@@ -6,7 +6,8 @@ from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.readers.options import ReadOptions
 
-from ..weighting.entities import RememberedTags
+from ..parsing import RememberedParses
+from ..weighting.entities import tag_entities
 from ..weighting.stored_weights import rejoined
 from .inputs import Inputs, read_inputs
 from .pair_corpus import pair_corpus
@@ -27,7 +28,7 @@ def load_pair_task(
         raise InputError("the recipe starts from random word vectors. Leave out --vectors, or change word_vectors.")
     corpora = _dialogues(inputs, options)
     examples = {} if good is None else _dialogues(good, options)
-    tagger = RememberedTags()
+    tagger = RememberedParses(tag_entities)
     utterances = (turn.text for own in (*corpora.values(), *examples.values()) for d in own for turn in d.utterances)
     scorer = new_pair_scorer(recipe, vocabulary_for(utterances, recipe, vectors, tagger), tagger)
     if recipe.model.head == "dual-encoder":

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import (
@@ -23,13 +23,16 @@ from pydantic import (
 from dataset_scripts.errors import InputError, first_line
 
 RECIPES = Path(__file__).parent / "recipes"
-LISTED = "docs/training.md and docs/weighting.md list the settings."
+LISTED = "The manual under docs/ lists the settings."
 Share = Annotated[float, Field(ge=0, le=1)]
 AtLeastTwo = Annotated[int, Field(ge=2)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+Kind = TypeVar("Kind", bound=Settings)
 
 
 class Architecture(Settings):
@@ -164,6 +167,12 @@ def explained(place: str) -> Iterator[None]:
         cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
         setting = ".".join(map(str, problem["loc"]))
         raise InputError(f'{place}, "{setting}": {cause}. {LISTED}') from error
+
+
+def load_settings(kind: type[Kind], path: Path | None) -> Kind:
+    """From a YAML file; without one, the defaults."""
+    with explained(str(path)):
+        return kind.model_validate(read_settings(path, str(path)) if path else {})
 
 
 def read_settings(path: Path, name: str) -> dict[str, Any]:

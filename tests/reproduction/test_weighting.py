@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from dataset_scripts.dialogue import texts
-from modeling_dicoh.reproduction.films import Films, pairs_of, with_swaps
-from modeling_dicoh.reproduction.weighting_plan import MODELS
+from modeling_dicoh.reproduction.weighting.films import Films, pairs_of, with_swaps
+from modeling_dicoh.reproduction.weighting.plan import MODELS
 
 from chats import ROOT, TINY_PAIR_RECIPE, orders, read_lines
 

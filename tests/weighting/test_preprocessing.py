@@ -90,7 +90,7 @@ def test_entities_become_tags(spacy_model):
 
 def test_a_missing_spacy_model_is_named(monkeypatch):
     monkeypatch.setattr(entities, "SPACY_MODEL", "no_such_model")
-    entities._recognizer.cache_clear()
+    entities.english.cache_clear()
     with pytest.raises(InputError, match="python -m spacy download no_such_model"):
         entities.tag_entities(["Hello."])
 

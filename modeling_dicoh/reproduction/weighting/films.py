@@ -8,10 +8,9 @@ from random import Random
 
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
-from dataset_scripts.readers.inputs import read_dialogues
-from dataset_scripts.readers.options import ReadOptions
 
-from ..weighting.reply_pairs import ReplyPair, reply_pairs
+from ...weighting.reply_pairs import ReplyPair, reply_pairs
+from ..data_folder import read_corpus
 
 # These Cornell films are among the subtitles too, so they stay on the side that weighers are trained on.
 ALSO_IN_SUBTITLES = frozenset({"m90", "m132", "m286", "m293", "m483"})
@@ -59,23 +58,22 @@ class Films:
     def __init__(self, data: Path) -> None:
         self.data = data
 
-    def _read(self, path: str) -> list[Dialogue]:
-        if not (self.data / path).exists():
-            raise InputError(f"{self.data / path}: not found. docs/data.md gives the layout of the data folder.")
-        return list(read_dialogues(self.data / path, ReadOptions().quietly()))
-
     @cached_property
     def subtitles(self) -> list[Dialogue]:
-        return self._read("films/subtitles.zip")
+        return read_corpus(self.data, "films/subtitles.zip")
 
     @cached_property
     def cornell(self) -> dict[str, list[Dialogue]]:
-        return divide(self._read("films/cornell.jsonl.gz"), lambda own: str(own.fields.get("film")), CORNELL_PARTS)
+        return divide(
+            read_corpus(self.data, "films/cornell.jsonl.gz"), lambda own: str(own.fields.get("film")), CORNELL_PARTS
+        )
 
     @cached_property
     def plays(self) -> dict[str, list[Dialogue]]:
-        return divide(self._read("films/plays.zip"), lambda own: Path(str(own.id).rpartition(":")[0]).name, PLAY_PARTS)
+        return divide(
+            read_corpus(self.data, "films/plays.zip"), lambda own: Path(str(own.id).rpartition(":")[0]).name, PLAY_PARTS
+        )
 
     @cached_property
     def dailydialog_test(self) -> list[Dialogue]:
-        return self._read("dailydialog/test.zip")
+        return read_corpus(self.data, "dailydialog/test.zip")

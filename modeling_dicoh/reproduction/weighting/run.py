@@ -12,14 +12,14 @@ import torch
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..weighting.preprocessing import EncodedPair
-from ..weighting.recall import RANKS, draw_candidates, recall_credits, tfidf_scores
+from ...weighting.preprocessing import EncodedPair
+from ...weighting.recall import RANKS, draw_candidates, recall_credits, tfidf_scores
+from ..journal import Journal, check_settings
+from .bench import Bench, stored
 from .films import pairs_of, sample, with_swaps
 from .generative import tuned_losses
-from .journal import Journal, check_settings
-from .weighting_bench import Bench, stored
-from .weighting_plan import MODELS, WeightingSettings
-from .weighting_tables import RESULTS_FILE, SWAPS_FILE, items_path
+from .plan import MODELS, WeightingSettings
+from .tables import RESULTS_FILE, SWAPS_FILE, items_path
 
 logger = logging.getLogger(__name__)
 WEIGHER_OF = {"best-half": "weighting-model", "best-half-default": "default-checkpoint"}
@@ -77,7 +77,7 @@ def reproduce_weighting(
 ) -> None:
     """Fill the chosen cells. Every cell gets its first seed before any gets a second."""
     bench = Bench(data, folder, settings, device)
-    check_settings(folder, settings.model_dump(mode="json"))
+    check_settings(folder, "weighting", settings.model_dump(mode="json"))
     results, swaps = Journal(folder / RESULTS_FILE), Journal(folder / SWAPS_FILE)
     for weigher in WEIGHER_OF.values():
         if "swapped" in corpora and weigher in models and all(row["model"] != weigher for row in swaps.rows):

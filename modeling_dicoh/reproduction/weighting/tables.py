@@ -10,9 +10,10 @@ import numpy as np
 
 from dataset_scripts.errors import InputError
 
-from ..evaluation.statistics import mean_estimate
-from .journal import Journal
-from .weighting_plan import BASELINE, MODELS, PUBLISHED, TITLES
+from ...evaluation.statistics import mean_estimate
+from ..journal import Journal
+from ..markdown import markdown_table
+from .plan import BASELINE, MODELS, PUBLISHED, TITLES
 
 RESULTS_FILE = "results.jsonl"
 SWAPS_FILE = "swaps.jsonl"
@@ -24,11 +25,6 @@ GAIN = "@1 over equal weights (95%)"
 def items_path(folder: Path, row: Row) -> Path:
     """The file with a cell's result on each test pair, which paired intervals need."""
     return folder / "items" / f"{row['corpus']}-{row['model']}-{row['seed']}-{row['test']}.npy"
-
-
-def markdown_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows)]
-    return "\n".join([f"**{title}**", "", *lines, ""]) if len(lines) > 2 else ""
 
 
 class Cells:

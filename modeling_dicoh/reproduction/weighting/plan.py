@@ -1,11 +1,10 @@
 """The cells of the weighting experiments, their settings, and the published figures. Imports no torch."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
-from ..training.recipe import Settings, explained, read_settings
+from ...training.recipe import Settings
 
 BASELINE = "equal"
 CONTROLLED = (BASELINE, "weighting-model", "default-checkpoint", "true-labels")
@@ -50,8 +49,3 @@ class WeightingSettings(Settings):
     generative_pairs: PositiveInt = 800
     generative_test_pairs: PositiveInt = 400
     generative_learning_rate: PositiveFloat = 1e-4
-
-
-def load_settings(path: Path | None) -> WeightingSettings:
-    with explained(str(path)):
-        return WeightingSettings.model_validate(read_settings(path, str(path)) if path else {})

@@ -12,19 +12,20 @@ from dataset_scripts.atomic import staged
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
-from ..scoring.scorer import Scorer
-from ..training.fit import Run, fit
-from ..training.pair_corpus import PairCorpus, high_quality_pairs, pair_corpus
-from ..training.pair_starting_point import Vocabulary, new_pair_scorer, vocabulary_for
-from ..training.pair_tasks import RetrievalTask, WeightingTask
-from ..training.recipe import PairRecipe, load_recipe
-from ..weighting.export import turn_weights
-from ..weighting.pair_scorer import PairScorer
-from ..weighting.preprocessing import EncodedPair, Preprocessor
-from ..weighting.reply_pairs import ReplyPair
+from ...scoring.scorer import Scorer
+from ...training.fit import Run, fit
+from ...training.pair_corpus import PairCorpus, high_quality_pairs, pair_corpus
+from ...training.pair_starting_point import Vocabulary, new_pair_scorer, vocabulary_for
+from ...training.pair_tasks import RetrievalTask, WeightingTask
+from ...training.recipe import PairRecipe, load_recipe
+from ...weighting.entities import tag_entities
+from ...weighting.export import turn_weights
+from ...weighting.pair_scorer import PairScorer
+from ...weighting.preprocessing import EncodedPair, Preprocessor
+from ...weighting.reply_pairs import ReplyPair
+from ..stored_parses import StoredParses
 from .films import Films, pairs_of, sample, with_swaps
-from .stored_tags import StoredTags
-from .weighting_plan import WeightingSettings
+from .plan import WeightingSettings
 
 
 def stored(path: Path, compute: Callable[[], NDArray]) -> NDArray:
@@ -44,7 +45,7 @@ class Bench:
         if not isinstance(recipe, PairRecipe) or recipe.model.head != "dual-encoder":
             raise InputError(f"recipe {settings.recipe} trains no Dual Encoder. Name one that does.")
         self.films, self.folder, self.settings, self.recipe, self.device = Films(data), folder, settings, recipe, device
-        self.tagger = StoredTags(folder / "entities.jsonl")
+        self.tagger = StoredParses(tag_entities, folder / "entities.jsonl")
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -11,10 +11,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, T
 
 from dataset_scripts.errors import InputError, first_line
 
-from ..weighting.reply_pairs import ReplyPair
-from ..weighting.weighted_examples import IGNORED, weighted_examples
-from ..weighting.weighted_trainer import WeightedTrainer, pad_examples, token_losses
-from .weighting_plan import WeightingSettings
+from ...weighting.reply_pairs import ReplyPair
+from ...weighting.weighted_examples import IGNORED, weighted_examples
+from ...weighting.weighted_trainer import WeightedTrainer, pad_examples, token_losses
+from .plan import WeightingSettings
 
 BATCH_SIZE = 16
 MAX_TOKENS = 128

@@ -1,0 +1,18 @@
+"""The files of the folder that ``--data`` names."""
+
+from pathlib import Path
+
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.errors import InputError
+from dataset_scripts.readers.inputs import read_dialogues
+from dataset_scripts.readers.options import ReadOptions
+
+
+def data_file(data: Path, name: str) -> Path:
+    if not (data / name).exists():
+        raise InputError(f"{data / name}: not found. docs/data.md gives the layout of the data folder.")
+    return data / name
+
+
+def read_corpus(data: Path, name: str) -> list[Dialogue]:
+    return list(read_dialogues(data_file(data, name), ReadOptions().quietly()))
