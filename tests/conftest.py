@@ -144,6 +144,31 @@ def trained(workshop, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def sentence_encoder(workshop, tmp_path_factory):
+    """The folder of a tiny, untrained BERT."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("sentence-encoder")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the"]
+    words += [line.split()[0] for line in workshop.vectors.read_text().splitlines()]
+    BertTokenizer({word: index for index, word in enumerate(words)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(words), max_position_embeddings=128, **sizes)).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_on_encoder(workshop, sentence_encoder, tmp_path_factory):
+    from modeling_dicoh import train
+
+    folder = tmp_path_factory.mktemp("trained-on-encoder")
+    train(workshop.dialogues, folder / "head", recipe=chats.encoder_recipe(folder, sentence_encoder), device="cpu")
+    return folder / "head"
+
+
+@pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 

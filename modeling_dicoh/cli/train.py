@@ -18,9 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--recipe",
         metavar="NAME_OR_FILE",
-        help="turn (the default), fine-tune (the default with --model), default, commercial, s-dicoh, m-dicoh, "
-        "s-dicoh-switchboard, m-dicoh-switchboard, weighting (the default with --good), weighting-published, "
-        "dual-encoder, dual-encoder-published, or a YAML file",
+        help="turn (the default), fine-tune (the default with --model), default, commercial, accurate, "
+        "multilingual, s-dicoh, m-dicoh, s-dicoh-switchboard, m-dicoh-switchboard, "
+        "weighting (the default with --good), weighting-published, dual-encoder, dual-encoder-published, "
+        "or a YAML file",
     )
     parser.add_argument(
         "--good",

@@ -93,7 +93,7 @@ def model_card(model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, r
     results = results_of(record) if record else []
     widget = _widget(Scorer(model, tokenizer)) if isinstance(model, DiCohForCoherence) else {}
     metadata = ModelCardData(
-        language="en",
+        language="multilingual" if getattr(model.config, "multilingual", False) else "en",
         license=licence_of(credits),
         library_name="transformers",
         tags=["dialogue", "coherence" if widget else "instance-weighting", "dicoh"],

@@ -31,6 +31,12 @@ class DiCohConfig(PreTrainedConfig):
         act_labels: Names of the dialogue acts. Empty for a model trained without them, which predicts none.
         dropout: Dropout on the utterance vectors, and inside the turn head.
         margin: Margin of the paper's coherence loss.
+        sentence_encoder: The Hub id or folder of a frozen encoder to use in place of word vectors and the BiLSTM.
+            ``embedding_size`` is then its width, and ``vocab_size`` that of its tokenizer.
+        multilingual: Read only the encoder's sentence vector, and nothing that is tied to one language's words.
+        encoder_sha256: Tells the encoder that the head was trained on from any other.
+        opening_token_ids, closing_token_ids: The marks that the encoder expects around a text.
+        commonest_token_id: Where the vocabulary's words begin, most frequent first.
         format_version: Layout of the checkpoint on disk.
 
     Example:
@@ -55,6 +61,12 @@ class DiCohConfig(PreTrainedConfig):
         pad_token_id: int = 0,
         unk_token_id: int = 1,
         newline_token_id: int = 2,
+        sentence_encoder: str | None = None,
+        multilingual: bool = False,
+        encoder_sha256: str | None = None,
+        opening_token_ids: Sequence[int] = (),
+        closing_token_ids: Sequence[int] = (),
+        commonest_token_id: int = 0,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
@@ -74,6 +86,12 @@ class DiCohConfig(PreTrainedConfig):
         self.pad_token_id = pad_token_id
         self.unk_token_id = unk_token_id
         self.newline_token_id = newline_token_id
+        self.sentence_encoder = sentence_encoder
+        self.multilingual = multilingual
+        self.encoder_sha256 = encoder_sha256
+        self.opening_token_ids = list(opening_token_ids)
+        self.closing_token_ids = list(closing_token_ids)
+        self.commonest_token_id = commonest_token_id
         self.format_version = format_version
         # One label makes the stock text-classification pipeline apply a sigmoid.
         kwargs.setdefault("id2label", {0: "coherent"})

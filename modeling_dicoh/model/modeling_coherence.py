@@ -11,17 +11,20 @@ from .configuration_dicoh import DiCohConfig
 from .packing import PackedDialogues, pack_lines, pad, sum_within
 from .paper_head import INITIAL_GAMMA, LearnedLossWeights, PaperHead, act_loss, margin_loss
 from .saving import CompleteFolderModel
-from .turn_head import Reading, TurnHead
+from .sentence_encoder import SentenceEncoder
+from .turn_head import TurnHead
 from .utterance_encoder import UtteranceEncoder, Utterances
 
 CODE_FILES = (
     "configuration_dicoh.py",
+    "frozen_encoder.py",
     "layers.py",
     "modeling_coherence.py",
     "packing.py",
     "paper_head.py",
     "pipeline_coherence.py",
     "saving.py",
+    "sentence_encoder.py",
     "turn_head.py",
     "utterance_encoder.py",
     "verdict.py",
@@ -50,7 +53,7 @@ class DiCohOutput(ModelOutput):
         score: ``(dialogues,)``, from 0 to 1.
         turn_scores: ``(dialogues, turns)``, NaN at padding. Turn head only.
         act_logits: ``(dialogues, turns, acts)``. Absent from a model trained without acts.
-        word_attention: Shaped like ``input_ids``; sums to one over each utterance.
+        word_attention: Shaped like ``input_ids``; sums to one over each utterance. A sentence encoder gives none.
         utterance_attention: ``(dialogues, turns)``; sums to one over each dialogue. The paper's head only.
     """
 
@@ -82,7 +85,7 @@ class DiCohForCoherence(CompleteFolderModel):
 
     def __init__(self, config: DiCohConfig) -> None:
         super().__init__(config)
-        self.encoder = UtteranceEncoder(config)
+        self.encoder = SentenceEncoder(config) if config.sentence_encoder else UtteranceEncoder(config)
         self.head = TurnHead(config) if config.head == "turn" else PaperHead(config)
         self.act_head = (
             nn.Linear(2 * config.utterance_hidden_size, len(config.act_labels)) if config.act_labels else None
@@ -101,7 +104,9 @@ class DiCohForCoherence(CompleteFolderModel):
         elif isinstance(module, TurnHead):
             nn.init.zeros_(module.calibration)
 
-    def get_input_embeddings(self) -> nn.Embedding:
+    def get_input_embeddings(self) -> Any:
+        if isinstance(self.encoder, SentenceEncoder):
+            return self.encoder.frozen().get_input_embeddings()
         return self.encoder.word_vectors
 
     def forward(
@@ -130,9 +135,8 @@ class DiCohForCoherence(CompleteFolderModel):
         packed = self.forward_packed(batch)
 
         fields = dict(packed)
-        fields["word_attention"] = (
-            fields["word_attention"].new_zeros(is_word.shape).masked_scatter(is_word, fields["word_attention"])
-        )
+        if (attention := packed.word_attention) is not None:
+            fields["word_attention"] = attention.new_zeros(is_word.shape).masked_scatter(is_word, attention)
         for name, fill in (("turn_scores", torch.nan), ("act_logits", 0.0), ("utterance_attention", 0.0)):
             if name in fields:
                 fields[name] = pad(fields[name], lengths, fill)
@@ -152,7 +156,7 @@ class DiCohForCoherence(CompleteFolderModel):
         utterances = self.encoder(batch)
         turn_scores = attention = None
         if isinstance(self.head, TurnHead):
-            turn_logits = self.head(self.read(utterances, batch), batch)
+            turn_logits = self.head(self.head.read(utterances, batch), batch)
             turn_scores = turn_logits.sigmoid()
             log_score = (
                 sum_within(nn.functional.logsigmoid(turn_logits), batch.dialogue_lengths) / batch.dialogue_lengths
@@ -168,11 +172,6 @@ class DiCohForCoherence(CompleteFolderModel):
             word_attention=utterances.word_attention,
             utterance_attention=attention,
         )
-
-    def read(self, utterances: Utterances, batch: PackedDialogues) -> Reading:
-        """The turn head's reading of a batch."""
-        assert isinstance(self.head, TurnHead)
-        return self.head.read(utterances, self.encoder.word_vectors.weight.detach(), batch)
 
     def predict_acts(self, utterances: Utterances, batch: PackedDialogues) -> Tensor | None:
         """The act logits of every turn, if the model was trained with acts."""

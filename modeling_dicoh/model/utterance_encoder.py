@@ -4,10 +4,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag, normalize
 
 from .configuration_dicoh import DiCohConfig
 from .layers import AttentiveBiLSTM, Dense
-from .packing import PackedDialogues
+from .packing import PackedDialogues, starts_of
+from .word_overlap import rarity
+
+TOPIC_HALF_WEIGHT_RANK = 500.0
+COSINE_SCALE = 4.0  # Brings cosines and unit vectors to the scale of the other features.
 
 
 class Utterances(NamedTuple):
@@ -15,7 +20,8 @@ class Utterances(NamedTuple):
 
     vectors: Tensor  # (utterances, 2 * hidden)
     ends: Tensor  # (utterances, 2 * hidden) how it begins and how it ends
-    word_attention: Tensor  # (words,)
+    means: Tensor  # (utterances, embedding) unit vectors for what it is about
+    word_attention: Tensor | None  # (words,)
 
 
 class UtteranceEncoder(nn.Module):
@@ -41,4 +47,7 @@ class UtteranceEncoder(nn.Module):
         # Detached, because `from_pretrained` turns `requires_grad` back on.
         table = self.projection(self.word_vectors(distinct).detach())
         pooled = self.bilstm(table, words, batch.utterance_lengths)
-        return Utterances(self.dropout(pooled.vectors), self.dropout(pooled.ends), pooled.attention)
+        vectors, starts = self.word_vectors.weight.detach(), starts_of(batch.utterance_lengths)
+        weights = rarity(batch.words, TOPIC_HALF_WEIGHT_RANK).to(vectors.dtype)
+        means = normalize(embedding_bag(batch.words, vectors, starts, mode="sum", per_sample_weights=weights))
+        return Utterances(self.dropout(pooled.vectors), self.dropout(pooled.ends), means, pooled.attention)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from .configuration_dicoh import DiCohConfig
 from .packing import PackedDialogues, spans, starts_of
 
 RECENT_TURNS = 4  # compared one by one
@@ -21,13 +22,15 @@ def rarity(words: Tensor, half_weight_rank: float | Tensor) -> Tensor:
 class WordOverlap:
     """An index of where each word occurs in a batch. Unknown words match nothing."""
 
-    def __init__(self, batch: PackedDialogues, vocab_size: int, unk_token_id: int) -> None:
+    def __init__(self, batch: PackedDialogues, config: DiCohConfig) -> None:
+        vocab_size = config.vocab_size
         keys = torch.repeat_interleave(batch.utterance_lengths) * vocab_size + batch.words
-        keys = keys[batch.words != unk_token_id].unique()
+        keys = keys[batch.words != config.unk_token_id].unique()
         self.words = keys % vocab_size  # each utterance's distinct words, end to end
         self.counts = torch.bincount(keys // vocab_size, minlength=len(batch.utterance_lengths))
         self.starts = starts_of(self.counts)
-        self.weights = rarity(self.words[:, None], torch.tensor(HALF_WEIGHT_RANKS, device=keys.device))
+        ranks = (self.words - config.commonest_token_id).clamp(min=0)
+        self.weights = rarity(ranks[:, None], torch.tensor(HALF_WEIGHT_RANKS, device=keys.device))
         self.totals = embedding_bag(  # (utterances, weightings)
             torch.arange(len(keys), device=keys.device), self.weights, self.starts, mode="sum"
         )

@@ -78,9 +78,10 @@ def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore, role: str
             )
         if "utterance_attention" in output:
             weights = spread(output["utterance_attention"].tolist(), places, count)
-        attention = output["word_attention"].split(batch.utterance_lengths.tolist())
-        for place, utterance in zip(places, batch.turns.tolist(), strict=True):
-            pieces[place] = _pieces(scorer, dialogue.turns[place].text, attention[utterance].tolist())
+        if "word_attention" in output:
+            attention = output["word_attention"].split(batch.utterance_lengths.tolist())
+            for place, utterance in zip(places, batch.turns.tolist(), strict=True):
+                pieces[place] = _pieces(scorer, dialogue.turns[place].text, attention[utterance].tolist())
 
     turns = []
     for place, (turn, score) in enumerate(zip(dialogue.turns, result.turn_scores or [None] * count, strict=True)):

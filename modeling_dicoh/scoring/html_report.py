@@ -52,5 +52,6 @@ def _page(title: str, explanations: list[Explanation], found: Survey | None, rol
         survey=found,
         explanations=explanations,
         has_turn_scores=any(own.result.turn_scores is not None for own in explanations),
+        has_attention=any(weight for own in explanations for turn in own.turns for _, weight in turn.pieces),
         threshold=RECOMMENDED_TURN_SCORE,
     )

@@ -17,6 +17,7 @@ from dataset_scripts.errors import InputError, first_line
 from ..model import MODEL_OF_TYPE, DiCohForCoherence
 from ..model.saving import WEIGHTS_FILE, WORD_VECTORS_FILE, CompleteFolderModel
 from ..shipped import CHECKPOINTS, DEFAULT_CHECKPOINT, NAMES
+from ..tokenization.subwords import subword_tokenizer
 
 Checkpoint = str | os.PathLike[str] | None
 CHOICES = f"Use {', '.join(NAMES)}, a trained folder or a Hub id."
@@ -69,26 +70,39 @@ def load_any_checkpoint(
 ) -> tuple[CompleteFolderModel, PreTrainedTokenizerFast]:
     """Load a checkpoint with this package's code. Nothing in the folder is run or unpickled."""
     folder = locate(checkpoint)
-    lender = Path(DEFAULT_CHECKPOINT) if folder.resolve().parent == CHECKPOINTS.resolve() else folder
-    needed = [folder / "config.json", folder / WEIGHTS_FILE, lender / WORD_VECTORS_FILE, folder / "tokenizer.json"]
-    if missing := [path.name for path in needed if not path.is_file()]:
-        raise InputError(f"{checkpoint}: not a complete DiCoh checkpoint; it has no {missing[0]}. {CHOICES}")
+    is_shipped = folder.resolve().parent == CHECKPOINTS.resolve()
+
+    def needed(name: str, place: Path = folder) -> Path:
+        if not (place / name).is_file():
+            raise InputError(f"{checkpoint}: not a complete DiCoh checkpoint; it has no {name}. {CHOICES}")
+        return place / name
+
     try:
-        settings = json.loads(needed[0].read_bytes())
+        settings = json.loads(needed("config.json").read_bytes())
+        weights = load_file(needed(WEIGHTS_FILE))
         if settings["model_type"] not in MODEL_OF_TYPE:
             raise ValueError(f"this release has no model of type {settings['model_type']!r}. Upgrade dicoh")
-        kind = MODEL_OF_TYPE[settings["model_type"]]
+        kind, encoder = MODEL_OF_TYPE[settings["model_type"]], settings.get("sentence_encoder")
         with torch.device("meta"):
             model = kind(kind.config_class.from_dict(settings))
-        weights = load_file(needed[1]) | load_file(needed[2])
+        # What ships borrows its word vectors from the default checkpoint, or its tokenizer from its encoder.
+        if not encoder:
+            weights |= load_file(needed(WORD_VECTORS_FILE, Path(DEFAULT_CHECKPOINT) if is_shipped else folder))
         model.load_state_dict(
             {name: tensor.to(torch.float32, copy=True) for name, tensor in weights.items()}, assign=True
         )
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+        torch.nn.Module.to(model, device)
+        if encoder:
+            model.encoder.frozen()
+        if encoder and is_shipped:
+            tokenizer = subword_tokenizer(encoder)[0]
+        else:
+            tokenizer = PreTrainedTokenizerFast.from_pretrained(needed("tokenizer.json").parent)
+    except InputError:
+        raise
     except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{checkpoint}: the checkpoint cannot be loaded: {first_line(error)}.") from error
     model.name_or_path = model.config.name_or_path = str(folder)
-    torch.nn.Module.to(model, device)
     return model.eval(), tokenizer
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedTokenizerFast
 
-from dataset_scripts.dialogue import Dialogue, Turn, role_of
+from dataset_scripts.dialogue import Dialogue, Turn, role_of, texts
 from dataset_scripts.errors import InputError
 from dataset_scripts.readers.objects import as_dialogues
 
@@ -17,7 +17,9 @@ from ..model import DiCohForCoherence
 from ..model.modeling_coherence import DiCohOutput
 from ..model.packing import PackedDialogues, pack
 from ..model.verdict import spread, verdict
+from ..shipped import DEFAULT_CHECKPOINT
 from ..tokenization.lexicon import Lexicon
+from ..tokenization.subwords import SubwordLexicon
 from .batching import batches
 from .loading import Checkpoint, choose_device, load_checkpoint
 from .result import NO_REPLY_BY_ROLE, TOO_SHORT, UNKNOWN_WORDS, DialogueScore
@@ -37,11 +39,11 @@ class Scorer:
     def __init__(self, model: DiCohForCoherence, tokenizer: PreTrainedTokenizerFast) -> None:
         self.model = model.eval()
         self.tokenizer = tokenizer
-        self._lexicon = Lexicon(tokenizer)
+        self.lexicon = SubwordLexicon(tokenizer) if model.config.sentence_encoder else Lexicon(tokenizer)
 
     @classmethod
     def from_pretrained(cls, model: Checkpoint = None, *, device: str | torch.device | None = None) -> "Scorer":
-        """Load the default checkpoint, another that ships (``commercial``, ``paper``), a folder or a Hub id.
+        """Load the default checkpoint, another that ships (such as ``accurate``), a folder or a Hub id.
 
         It runs on ``device``; by default on a GPU when there is one.
         """
@@ -94,7 +96,7 @@ class Scorer:
             scores = iter(
                 (output["turn_scores"] if has_turn_head else output["logits"][:, 0].cpu().double().sigmoid()).tolist()
             )
-            unknown = iter(self._unknown_words.are_mostly_unknown(batch))
+            unknown = iter(self._are_mostly_unknown(list(filter(None, spoken)), batch))
 
         for dialogue, own, turns in zip(dialogues, places, spoken, strict=True):
             warnings = [UNKNOWN_WORDS] if len(turns) > 0 and next(unknown) else []
@@ -113,10 +115,21 @@ class Scorer:
 
     @cached_property
     def _unknown_words(self) -> UnknownWords:
-        return UnknownWords(self.tokenizer)
+        # Subwords can spell any word, so for an English encoder the shipped vocabulary tells what is English.
+        has_subwords = self.model.config.sentence_encoder
+        return UnknownWords(
+            PreTrainedTokenizerFast.from_pretrained(DEFAULT_CHECKPOINT) if has_subwords else self.tokenizer
+        )
+
+    def _are_mostly_unknown(self, dialogues: Sequence[Sequence[Turn]], batch: PackedDialogues) -> list[bool]:
+        if self.model.config.multilingual:
+            return [False] * len(dialogues)
+        if self.model.config.sentence_encoder:
+            batch = pack(map(texts, dialogues), self._unknown_words.lexicon.encode)
+        return self._unknown_words.are_mostly_unknown(batch)
 
     def run(self, dialogues: Sequence[Sequence[Turn]]) -> tuple[PackedDialogues, DiCohOutput]:
         """Internal: one batch of spoken turns, packed, and the model's output for it."""
-        batch = pack(([turn.text for turn in turns] for turns in dialogues), self._lexicon.encode)
+        batch = pack(map(texts, dialogues), self.lexicon.encode)
         with torch.inference_mode():
             return batch, self.model.forward_packed(batch.to(self.model.device))

@@ -6,6 +6,7 @@ from transformers import PreTrainedTokenizerFast
 
 from ..model.packing import PackedDialogues, sum_within
 from ..tokenization.glove import UNK
+from ..tokenization.lexicon import Lexicon
 
 # GloVe has vectors for the commonest words of German or Spanish, but far down its list.
 RARE_FROM_RANK = 12_000
@@ -18,6 +19,7 @@ class UnknownWords:
 
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._tokenizer = tokenizer
+        self.lexicon = Lexicon(tokenizer)
         self._counts = torch.full((len(tokenizer), 2), torch.nan)  # (unknown, all), filled in as words turn up
 
     def _count(self, rank: int, token: str) -> tuple[bool, bool]:

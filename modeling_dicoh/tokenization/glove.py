@@ -29,6 +29,15 @@ CHAT_TEMPLATE = """\
 {{- state.lines | select | join("\\n") -}}"""
 
 
+def plain_marks() -> list[normalizers.Normalizer]:
+    """Straight quotes, and no invisible characters."""
+    return [
+        normalizers.Replace(Regex("[’‘ʼ`´]"), "'"),
+        normalizers.Replace(Regex("[“”„]"), '"'),
+        normalizers.Replace(Regex(r"\p{Cf}"), ""),
+    ]
+
+
 def build_tokenizer(words: Sequence[str]) -> PreTrainedTokenizerFast:
     """A word-level tokenizer that never truncates. ``words`` are distinct and lower-case, most frequent first.
 
@@ -39,9 +48,7 @@ def build_tokenizer(words: Sequence[str]) -> PreTrainedTokenizerFast:
     backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate([*RESERVED, *words])}, UNK))
     backend.normalizer = normalizers.Sequence(
         [
-            normalizers.Replace(Regex("[’‘ʼ`´]"), "'"),
-            normalizers.Replace(Regex("[“”„]"), '"'),
-            normalizers.Replace(Regex(r"\p{Cf}"), ""),
+            *plain_marks(),
             normalizers.NFKC(),
             normalizers.Lowercase(),
             normalizers.Replace(Regex(SPACED_CONTRACTION), "'"),

@@ -14,6 +14,7 @@ from ..model import DiCohConfig
 from ..model.packing import PackedDialogues, UtteranceIndex, flatten
 from ..model.paper_head import NO_ACT
 from ..tokenization.lexicon import Lexicon
+from ..tokenization.subwords import SubwordLexicon
 from .corpus import Corpus, Example
 from .epochs import Step
 from .recipe import Recipe
@@ -30,11 +31,14 @@ class TrainingBatch(NamedTuple):
 
 
 class BatchMaker:
-    def __init__(self, corpora: Sequence[Corpus], recipe: Recipe, config: DiCohConfig, lexicon: Lexicon) -> None:
+    def __init__(
+        self, corpora: Sequence[Corpus], recipe: Recipe, config: DiCohConfig, lexicon: Lexicon | SubwordLexicon
+    ) -> None:
         self.recipe = recipe
         self.config = config
         self.lexicon = lexicon
-        self.punctuation = set(lexicon.encode([". , ! ?"])[0]) - {config.unk_token_id}
+        marks, letter = lexicon.encode(["a. a, a! a?", "a"])
+        self.punctuation = set(marks) - {*letter, config.unk_token_id}
         self.act_ids: dict[str | None, int] = {act: index for index, act in enumerate(config.act_labels)}
         self.related = {corpus.name: RelatedTexts(corpus.train, statements=False) for corpus in corpora}
         self.statements = [RelatedTexts(corpus.train, statements=True) for corpus in corpora]
@@ -62,7 +66,7 @@ class BatchMaker:
 
         turns = flatten([[index[text] for text in texts(dialogue)] for dialogue in dialogues])
         words, lengths = flatten([self._typed(ids, rng) for ids in self.lexicon.encode(index)])
-        if self.recipe.word_dropout:
+        if self.recipe.word_dropout and not self.config.sentence_encoder:  # It would defeat the cache of vectors.
             words = words.masked_fill(torch.rand(len(words)) < self.recipe.word_dropout, self.config.unk_token_id)
 
         def table(rows: list[tuple[int, int]]) -> Tensor:

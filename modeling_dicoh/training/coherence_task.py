@@ -12,7 +12,6 @@ from torch import nn
 
 from ..evaluation.accuracy import group_credits
 from ..scoring.scorer import Scorer
-from ..tokenization.lexicon import Lexicon
 from .batches import BatchMaker, TrainingBatch
 from .calibration import calibrate
 from .corpus import Corpus, digest_of
@@ -30,7 +29,7 @@ class CoherenceTask:
         self.objective: nn.Module = TurnObjective(self.model, recipe) if has_turn_head else PaperObjective(self.model)
         self.dialogue_counts = {corpus.name: len(corpus.train) for corpus in corpora}
         self.digest = digest_of(corpora)
-        self._make_batch = BatchMaker(corpora, recipe, self.model.config, Lexicon(self.tokenizer))
+        self._make_batch = BatchMaker(corpora, recipe, self.model.config, scorer.lexicon)
 
     def plan(self, epoch: int) -> list[Step]:
         return plan_epoch(self.corpora, self.recipe, epoch)

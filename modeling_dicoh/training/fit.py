@@ -13,7 +13,7 @@ from dataset_scripts.errors import InputError
 
 from ..hub.folder import save_complete_folder
 from ..hub.record import new_record, read_record, record_of
-from ..model.saving import RECORD_FILE, WORD_VECTORS, CompleteFolderModel, weights_digest
+from ..model.saving import RECORD_FILE, CompleteFolderModel, weights_digest
 from ..scoring.loading import Checkpoint, load_any_checkpoint
 from .loop import TrainingLoop
 from .recipe import recipe_from
@@ -49,7 +49,7 @@ def fit(task: Task, run: Run) -> None:
         "recipe": task.recipe.model_dump(mode="json"),
         "input": task.digest,
         "starting weights": weights_digest(run.start.state_dict()) if run.start else None,
-        "word vectors": weights_digest({"": model.get_parameter(WORD_VECTORS)}),
+        "word vectors": weights_digest({"": model.get_input_embeddings().weight}),
         "precision": run.precision,
         "number of processes": accelerator.num_processes,
     }

@@ -48,7 +48,7 @@ class TurnObjective(nn.Module):
         head, dialogues = self.model.head, batch.dialogues
         assert isinstance(head, TurnHead)
         utterances = self.model.encoder(dialogues)
-        reading = self.model.read(utterances, dialogues)
+        reading = head.read(utterances, dialogues)
 
         lengths = dialogues.dialogue_lengths
         places = offsets_in(lengths)

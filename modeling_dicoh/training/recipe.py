@@ -45,6 +45,15 @@ class Architecture(Settings):
     turn_hidden_size: Annotated[int, Field(ge=4)] = 256
     dropout: Share = 0.1
     margin: PositiveFloat = 1.0
+    sentence_encoder: Annotated[str, Field(min_length=1)] | None = None
+    multilingual: bool = False
+
+    @field_validator("multilingual")
+    @classmethod
+    def _only_with_an_encoder(cls, multilingual: bool, info: ValidationInfo) -> bool:
+        if multilingual and not info.data.get("sentence_encoder"):
+            raise ValueError("it needs a sentence_encoder")
+        return multilingual
 
 
 class WrongReplies(Settings):

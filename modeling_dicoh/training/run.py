@@ -19,6 +19,7 @@ from .loop import PRECISIONS
 from .pair_inputs import load_pair_task
 from .recipe import PairRecipe, load_recipe
 from .starting_point import continued_model, new_model
+from .vector_cache import cached_vectors
 
 logger = logging.getLogger(__name__)
 RECIPE_FOR_HEAD = {"turn": "fine-tune", "paper": "m-dicoh"}
@@ -45,7 +46,7 @@ def train(
         inputs: Paths (each one corpus, or a pairs folder), or dialogues as :meth:`Scorer.score` takes them.
         output: A new or empty folder.
         recipe: A name or a YAML file. By default ``turn``; ``fine-tune`` with ``model``; ``weighting`` with ``good``.
-        model: A coherence checkpoint to start from. Its sizes and word vectors are kept.
+        model: A coherence checkpoint to start from. Its sizes and its word vectors or encoder are kept.
         good: For a weighting model, the good examples that it learns to tell from the noisy ``inputs``.
         vectors: A GloVe text file. By default, the vectors that ship.
         precision: ``fp32``, ``fp16`` or ``bf16``. By default what ``accelerate launch`` was given, else ``fp32``.
@@ -93,5 +94,6 @@ def train(
         run = replace(run, start=start[0], start_name=model)
     else:
         scorer = Scorer(*new_model(chosen, acts, vectors))
-    fit(CoherenceTask(scorer, corpora, chosen), run)
+    with cached_vectors(scorer.model):
+        fit(CoherenceTask(scorer, corpora, chosen), run)
     return scorer

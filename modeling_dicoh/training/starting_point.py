@@ -10,8 +10,10 @@ from transformers import PreTrainedTokenizerFast
 from dataset_scripts.errors import InputError
 
 from ..model import DiCohConfig, DiCohForCoherence
+from ..model.frozen_encoder import EncoderError, load_encoder
 from ..scoring.loading import load_checkpoint
 from ..tokenization.glove import load_glove
+from ..tokenization.subwords import subword_tokenizer
 from .recipe import Recipe
 
 logger = logging.getLogger(__name__)
@@ -29,6 +31,10 @@ def word_vectors(path: str | os.PathLike[str] | None) -> tuple[PreTrainedTokeniz
 def new_model(
     recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None
 ) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+    if recipe.model.sentence_encoder:
+        if vectors is not None:
+            raise InputError("the recipe names a sentence encoder, which needs no word vectors. Leave out --vectors.")
+        return _on_sentence_encoder(recipe, acts, recipe.model.sentence_encoder)
     tokenizer, table = word_vectors(vectors)
     torch.manual_seed(recipe.seed)
     words, width = table.shape
@@ -38,6 +44,23 @@ def new_model(
     return model, tokenizer
 
 
+def _on_sentence_encoder(
+    recipe: Recipe, acts: Sequence[str], name: str
+) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+    name = os.path.abspath(name) if os.path.isdir(name) else name
+    try:
+        encoder, digest = load_encoder(name, torch.device("cpu"))
+        tokenizer, tokens = subword_tokenizer(name)
+    except EncoderError as error:
+        raise InputError(f"{error}.") from error
+    if encoder.config.is_encoder_decoder:
+        raise InputError(f"{name}: this model has a decoder too. Name an encoder of BERT's kind.")
+    settings = recipe.model.model_dump() | tokens | {"sentence_encoder": name, "encoder_sha256": digest}
+    torch.manual_seed(recipe.seed)
+    config = DiCohConfig(embedding_size=encoder.config.hidden_size, act_labels=acts, **settings)
+    return DiCohForCoherence(config), tokenizer
+
+
 def continued_model(start: DiCohForCoherence, recipe: Recipe, acts: Sequence[str]) -> DiCohForCoherence:
     """A checkpoint's model, with an act head that fits the new dialogues."""
     if start.config.head != recipe.model.head:
@@ -45,6 +68,8 @@ def continued_model(start: DiCohForCoherence, recipe: Recipe, acts: Sequence[str
             f"the checkpoint has the {start.config.head} head and the recipe trains the {recipe.model.head} head. "
             "Leave out --recipe, or name one for that head."
         )
+    if recipe.model.sentence_encoder and not start.config.sentence_encoder:
+        raise InputError("the checkpoint has word vectors and the recipe names a sentence encoder. Leave out --model.")
     if acts and set(acts) <= set(start.config.act_labels):
         return start
     if start.config.act_labels:

@@ -36,12 +36,12 @@ class Progress:
 
 
 def trained_weights(model: nn.Module) -> dict[str, Tensor]:
-    frozen = None if model.get_parameter(WORD_VECTORS).requires_grad else WORD_VECTORS
-    return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items() if name != frozen}
+    frozen = [name for name, parameter in model.named_parameters() if not parameter.requires_grad]
+    return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items() if name not in frozen}
 
 
 def set_trained_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
-    model.load_state_dict({WORD_VECTORS: model.state_dict()[WORD_VECTORS]} | weights)
+    model.load_state_dict({name: own for name, own in model.state_dict().items() if name == WORD_VECTORS} | weights)
 
 
 def save_state(

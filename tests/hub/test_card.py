@@ -22,7 +22,10 @@ def test_a_shipped_card_agrees_with_its_checkpoint(name):
     scorer = Scorer.from_pretrained(name)
     record = record_of(scorer.model)
     assert record, "the record is of other weights"
-    shipped, fresh = ModelCard.load(CHECKPOINTS / name / "README.md"), ModelCard(model_card(scorer, record))
+    shipped, fresh = (
+        ModelCard.load(CHECKPOINTS / name / "README.md"),
+        ModelCard(model_card(scorer.model, scorer.tokenizer, record)),
+    )
     assert shipped.text == fresh.text, STALE
     assert record["results"]
     recorded = sorted(result["value"] for result in record["results"])

@@ -73,10 +73,10 @@ print(json.dumps([found, handler({"inputs": chat, "parameters": {"role": "assist
 """
 
 
-def test_checkpoints_load_and_serve_without_this_package(dicoh, hub, trained, tmp_path):
+def test_checkpoints_load_and_serve_without_this_package(dicoh, hub, trained, trained_on_encoder, tmp_path):
     dicoh("push", trained, "me/remote")
     copy = shutil.copytree(DEFAULT_CHECKPOINT, tmp_path / "copy")
-    dialogue, sources = orders()[0]["utterances"], [str(copy), str(trained), "me/remote"]
+    dialogue, sources = orders()[0]["utterances"], [str(copy), str(trained_on_encoder), str(trained), "me/remote"]
     command = [sys.executable, "-c", WITHOUT_THE_PACKAGE, "\n".join(dialogue), tmp_path / "resaved", *sources]
     found, (served,) = json.loads(subprocess.check_output(command, cwd=tmp_path))
     for scores, source in zip(found, sources, strict=True):

@@ -1,6 +1,5 @@
 import gzip
 import json
-import zipfile
 from collections import Counter
 
 import pytest
@@ -10,16 +9,9 @@ from dataset_scripts.dialogue import texts
 from modeling_dicoh.reproduction.weighting.films import Films, pairs_of, with_swaps
 from modeling_dicoh.reproduction.weighting.plan import MODELS
 
-from chats import ROOT, TINY_PAIR_RECIPE, orders, read_lines
+from chats import ROOT, TINY_PAIR_RECIPE, orders, read_lines, zipped
 
 TALKS = [own["utterances"] for own in orders()]
-
-
-def zipped(path, files):
-    path.parent.mkdir(exist_ok=True)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
 
 
 @pytest.fixture(scope="module")

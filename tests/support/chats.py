@@ -1,8 +1,11 @@
 """Conversations and files for the tests."""
 
 import json
+import zipfile
 from itertools import product
 from pathlib import Path
+
+import yaml
 
 ROOT = Path(__file__).parents[2]
 HOTEL = [
@@ -62,6 +65,19 @@ def messages(utterances):
 def write_lines(path, records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return path
+
+
+def zipped(path, files):
+    path.parent.mkdir(exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+
+
+def encoder_recipe(folder, encoder, base="accurate"):
+    settings = TINY_RECIPE | {"base": base, "model": TINY_RECIPE["model"] | {"sentence_encoder": str(encoder)}}
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(settings))
+    return folder / "recipe.yaml"
 
 
 def read_lines(text):

@@ -6,7 +6,7 @@ import pytest
 from dataset_scripts import InputError, read_dialogues
 from dataset_scripts.dialogue import Dialogue, Turn, texts
 from dataset_scripts.readers.objects import as_dialogues
-from modeling_dicoh import WeightingConfig
+from modeling_dicoh import WeightingConfig, parsing
 from modeling_dicoh.tokenization.glove import build_tokenizer
 from modeling_dicoh.training.pair_corpus import high_quality_pairs
 from modeling_dicoh.training.pair_starting_point import vocabulary_for
@@ -89,8 +89,8 @@ def test_entities_become_tags(spacy_model):
 
 
 def test_a_missing_spacy_model_is_named(monkeypatch):
-    monkeypatch.setattr(entities, "SPACY_MODEL", "no_such_model")
-    entities.english.cache_clear()
+    monkeypatch.setattr(parsing, "SPACY_MODEL", "no_such_model")
+    parsing.english.cache_clear()
     with pytest.raises(InputError, match="python -m spacy download no_such_model"):
         entities.tag_entities(["Hello."])
 

@@ -77,7 +77,7 @@ class CompleteFolderModel(PreTrainedModel):
     ) -> None:
         """Write a folder that loads without this package.
 
-        The files are always safetensors in two shards, whatever ``max_shard_size`` and ``safe_serialization`` say:
+        The files are always safetensors with an index, whatever ``max_shard_size`` and ``safe_serialization`` say:
         the frozen word vectors lie apart, so that git and the Hub store them once for all checkpoints.
         """
         if not is_main_process:
@@ -108,12 +108,11 @@ class CompleteFolderModel(PreTrainedModel):
             self.push_to_hub(repo_id or folder.name, **push_options)
 
     def _save_weights(self, folder: Path, weights: dict[str, Tensor]) -> None:
-        vectors = weights[WORD_VECTORS]
-        halved = vectors.to(torch.float16)
-        shards = {
-            WORD_VECTORS_FILE: {WORD_VECTORS: halved if torch.equal(halved.to(vectors.dtype), vectors) else vectors},
-            WEIGHTS_FILE: {name: tensor for name, tensor in weights.items() if name != WORD_VECTORS},
-        }
+        shards = {WEIGHTS_FILE: {name: tensor for name, tensor in weights.items() if name != WORD_VECTORS}}
+        if (vectors := weights.get(WORD_VECTORS)) is not None:
+            halved = vectors.to(torch.float16)
+            is_exact = torch.equal(halved.to(vectors.dtype), vectors)
+            shards[WORD_VECTORS_FILE] = {WORD_VECTORS: halved if is_exact else vectors}
         for name, shard in shards.items():
             save_file(shard, folder / name, metadata={"format": "pt"})
             shutil.copymode(folder / CONFIG_NAME, folder / name)  # safetensors makes its files private.

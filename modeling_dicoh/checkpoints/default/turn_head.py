@@ -10,11 +10,8 @@ from torch.nn.functional import embedding, embedding_bag, gelu, normalize
 from .configuration_dicoh import DiCohConfig
 from .layers import CausalLSTM, Dense, in_blocks
 from .packing import PackedDialogues, offsets_in, starts_of
-from .utterance_encoder import Utterances
-from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap, rarity
-
-TOPIC_HALF_WEIGHT_RANK = 500.0
-COSINE_SCALE = 4.0  # Brings cosines to the scale of the other features.
+from .utterance_encoder import COSINE_SCALE, Utterances
+from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap
 
 
 class Reading(NamedTuple):
@@ -28,7 +25,7 @@ class Reading(NamedTuple):
     contexts: Tensor  # (turns, hidden)
     context_topics: Tensor  # (turns, embedding)
     earlier: Tensor  # (turns, CONTEXT_TURNS) the utterance 1, 2, ... turns back; -1 before the opening
-    overlap: WordOverlap
+    overlap: WordOverlap | None
 
 
 def _cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) -> Tensor:
@@ -57,7 +54,7 @@ class TurnHead(nn.Module):
         self.context = Dense(states, hidden)
         self.reply = Dense(hidden, hidden)
         self.products = Dense(hidden, hidden)
-        self.signals = Dense(OVERLAP_FEATURES + 2 * RECENT_TURNS + 2, hidden)
+        self.signals = Dense((0 if config.multilingual else OVERLAP_FEATURES) + 2 * RECENT_TURNS + 2, hidden)
         self.output = nn.Sequential(Dense(hidden, hidden // 2), nn.GELU(), Dense(hidden // 2, 1))
         self.opening = nn.Sequential(Dense(hidden, hidden // 4), nn.GELU(), Dense(hidden // 4, 1))
         self.dropout = nn.Dropout(config.dropout)
@@ -73,16 +70,14 @@ class TurnHead(nn.Module):
         openings = starts_of(batch.dialogue_lengths)
         return logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
 
-    def read(self, utterances: Utterances, word_vectors: Tensor, batch: PackedDialogues) -> Reading:
+    def read(self, utterances: Utterances, batch: PackedDialogues) -> Reading:
         """Compute all that depends on an utterance alone or on a context alone."""
-        weights = rarity(batch.words, TOPIC_HALF_WEIGHT_RANK).to(word_vectors.dtype)
-        starts = starts_of(batch.utterance_lengths)
-        means = normalize(embedding_bag(batch.words, word_vectors, starts, mode="sum", per_sample_weights=weights))
+        means = utterances.means
         vectors = in_blocks(self._vectors, utterances.vectors, utterances.ends, means)
         topics = nn.functional.pad(in_blocks(self._topics, means), (0, 0, 0, 1))
 
-        back = torch.arange(1, CONTEXT_TURNS + 1, device=starts.device)
-        before = (torch.arange(len(batch.turns), device=starts.device)[:, None] - back).clamp(min=0)
+        back = torch.arange(1, CONTEXT_TURNS + 1, device=means.device)
+        before = (torch.arange(len(batch.turns), device=means.device)[:, None] - back).clamp(min=0)
         earlier = batch.turns[before].masked_fill(back > offsets_in(batch.dialogue_lengths)[:, None], -1)
 
         # Rolling gives an opening the end of another dialogue as its context; `judge_openings` replaces its logit.
@@ -97,7 +92,7 @@ class TurnHead(nn.Module):
             contexts=self.context(states),
             context_topics=normalize(embedding_bag(earlier % len(topics), topics, mode="sum")),
             earlier=earlier,
-            overlap=WordOverlap(batch, self.config.vocab_size, self.config.unk_token_id),
+            overlap=None if self.config.multilingual else WordOverlap(batch, self.config),
         )
 
     def _vectors(self, pooled: Tensor, ends: Tensor, means: Tensor) -> Tensor:
@@ -112,7 +107,7 @@ class TurnHead(nn.Module):
         recent = earlier[:, :RECENT_TURNS]
         products = embedding(replies, reading.keys) * embedding(turns, reading.queries)
         signals = [
-            reading.overlap.features(replies, turns, earlier),
+            *([reading.overlap.features(replies, turns, earlier)] if reading.overlap else []),
             COSINE_SCALE * _cosines(reading.topics, replies, reading.topics, recent % len(reading.topics)),
             COSINE_SCALE * _cosines(reading.topics, replies, reading.context_topics, turns[:, None]),
             products.sum(dim=1, keepdim=True) / products.shape[1] ** 0.5 / 2,

@@ -1,0 +1,114 @@
+import csv
+import io
+import shutil
+from itertools import product
+
+import pytest
+import yaml
+
+from dataset_scripts.perturbations import PERTURBATIONS
+from modeling_dicoh import parsing
+from modeling_dicoh.reproduction.coherence.networks import recipe_of
+from modeling_dicoh.reproduction.coherence.plan import ACT_MODELS, ALL, CORPORA, TITLES, Cell, CoherenceSettings, cells
+from modeling_dicoh.reproduction.coherence.tables import coherence_tables
+
+from chats import ROOT, TINY_RECIPE, orders, read_lines, zipped
+
+TALKS = [own["utterances"] for own in orders()]
+EVERY_CELL = set(cells(CORPORA, TITLES, (*PERTURBATIONS, ALL), seeds=1))
+
+
+def switchboard_file(talk):
+    text = io.StringIO()
+    rows = zip("ABBABA", [*talk, "Bye."], ["qy", "qw", "sd", "+", "fc", "fc"], strict=True)
+    csv.writer(text).writerows([("caller", "text", "act_tag"), *rows])
+    return text.getvalue()
+
+
+@pytest.fixture(scope="module")
+def corpora(tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    fresh = ["Is the pool open?", "Until nine.", "Bring a towel.", "I will.", "Enjoy the swim."]
+    for split, talks in (("train", TALKS[:16]), ("validation", TALKS[20:23]), ("test", [*TALKS[:2], fresh])):
+        files = {
+            f"dialogues_{split}.txt": "".join(" __eou__ ".join([*own, "\n"]) for own in talks),
+            f"dialogues_act_{split}.txt": "2 2 3 1 1\n" * len(talks),
+        }
+        zipped(data / f"dailydialog/{split}.zip", files)
+    zipped(data / "swda.zip", {f"sw_{index}.utt.csv": switchboard_file(own) for index, own in enumerate(TALKS[:12])})
+    (data / "smart_stopwords.txt").write_text("do\nyou\n")
+    return data
+
+
+@pytest.fixture
+def reproduce(dicoh, corpora, tmp_path):
+    tiny = {name: TINY_RECIPE | {"epochs": 1} for name in CORPORA}
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump({"passes": 1, "paper": tiny, "turn": tiny}))
+    command = ["reproduce", "coherence", "--data", corpora, "-o", tmp_path / "out", "--seeds", 1]
+    return lambda *flags: dicoh(*command, "--settings", tmp_path / "tiny.yaml", *flags)
+
+
+def test_the_defaults_are_the_published_protocol():
+    for (corpus, epochs, pairs), model in product([("dailydialog", 20, 128), ("switchboard", 10, 16)], "sm"):
+        _, recipe = recipe_of(Cell(corpus, f"{model}-dicoh", "ui", 3), CoherenceSettings())
+        assert (recipe.epochs, recipe.acts, recipe.perturbations, recipe.seed) == (epochs, model == "m", ["ui"], 3)
+        assert 2 * recipe.perturbations_per_epoch * recipe.dialogues_per_batch == pairs
+        assert recipe.perturbations_per_epoch * recipe.corpus_passes[corpus] == 20
+
+
+def test_every_cell_is_filled_once_over_several_runs(reproduce, dicoh, corpora, spacy_model, browser, tmp_path):
+    out = tmp_path / "out"
+    assert "| ASeq | " in reproduce("--models", "ASeq,cosim", "--corpora", "dailydialog").out
+    assert not (out / "models").exists()
+    first = (out / "results.jsonl").read_text()
+    (out / "results.jsonl").write_text(first + '{"corpus": "dail')
+    outcome = reproduce()
+    assert outcome.status == 0, outcome.err
+    assert (out / "results.jsonl").read_text().startswith(first)
+    rows, acts = (read_lines((out / name).read_text()) for name in ("results.jsonl", "acts.jsonl"))
+    assert set(map(Cell.of, rows)) == {cell for cell in EVERY_CELL if cell.model not in ACT_MODELS}
+    assert len({(Cell.of(row), row["perturbation"], row["variant"]) for row in rows}) == len(rows)
+    assert sorted((row["model"], row["trained_on"]) for row in acts) == sorted(product(ACT_MODELS, PERTURBATIONS))
+    assert {row["dialogues"] for row in rows if row["variant"] == "no-overlap"} == {1}
+    assert outcome.out == (out / "tables.md").read_text("utf-8")
+    assert "–" not in outcome.out
+    assert "(88.2)" in outcome.out
+    assert (out / "across-perturbations.png").read_bytes().startswith(b"\x89PNG")
+    assert reproduce() == (0, outcome.out, "")
+
+    model = out / "models/dailydialog-m-dicoh-ui-0"
+    dicoh("evaluate", corpora / "dailydialog", "--model", model, "--min-utterances", 5, "-o", tmp_path / "e.jsonl")
+    measured = [own["value"] for own in read_lines((tmp_path / "e.jsonl").read_text()) if own["variant"] == "all"]
+    cell = [row for row in rows if Cell.of(row).name == model.name and row["variant"] == "published"]
+    assert [row["accuracy"] for row in cell] == pytest.approx(measured)
+
+    page = browser.new_page()
+    page.goto((out / "attention.html").as_uri())
+    assert [title.split(" · ")[1] for title in page.locator("h3").all_inner_texts()] == ["S-DiCoh", "M-DiCoh"]
+    left, right = (own.bounding_box() for own in page.locator("article").all())
+    assert left["y"] == right["y"]
+
+    again = reproduce("--seeds", 2, "--corpora", "dailydialog", "--models", "s-dicoh,m-dap", "--trained-on", "ui")
+    assert again.err.count("Cell ") == 2
+    assert "What act prediction adds" in again.out
+    assert not list(out.glob("models/*-1"))
+    shutil.rmtree(out)  # Every model holds a copy of the word vectors.
+
+
+def test_mistakes_are_named_before_any_work(reproduce, dicoh, tmp_path, monkeypatch):
+    assert "unknown name 'bert'" in reproduce("--models", "bert").error
+    assert "no experiment fits" in reproduce("--models", "s-dap", "--corpora", "switchboard").error
+    assert "swda.zip: not found" in reproduce("--data", tmp_path, "--corpora", "switchboard").error
+    monkeypatch.setattr(parsing, "SPACY_MODEL", "no_such_model")
+    parsing.english.cache_clear()
+    assert "--models can leave out" in reproduce().error
+    assert not (tmp_path / "out").exists()
+    assert reproduce("--models", "random").status == 0
+    assert 'different "method"' in dicoh("reproduce", "weighting", "--data", tmp_path, "-o", tmp_path / "out").error
+
+
+def test_the_manual_shows_the_committed_results():
+    folder = ROOT / "results/coherence"
+    assert coherence_tables(folder) in (ROOT / "docs/reproducing.md").read_text("utf-8")
+    rows = read_lines((folder / "results.jsonl").read_text() + (folder / "acts.jsonl").read_text())
+    assert set(map(Cell.of, rows)) >= EVERY_CELL
