@@ -93,7 +93,7 @@ class Bench:
         return {name: self.preprocessor.encode(own) for name, own in pairs.items()}
 
     def _fit(self, task: RetrievalTask | WeightingTask, name: str) -> PairScorer:
-        fit(task, Run(self.folder / "models" / name, self.settings.recipe, self.device))
+        fit(task, Run(self.folder / "models" / name, self.settings.recipe, self.device, self.settings.precision))
         return task.scorer
 
     def weighting_model(self, corpus: str) -> PairScorer:

@@ -1,6 +1,6 @@
 """The cells of the weighting experiments, their settings, and the published figures. Imports no torch."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -35,11 +35,13 @@ PUBLISHED = {
 class WeightingSettings(Settings):
     """
     Attributes:
+        precision: Of the training of the Dual Encoders and weighting models.
         recipe, changes: The Dual Encoder's recipe. The weighting model has the same, but for its epochs and batch.
         test_pairs: The most that a test set holds. Validation sets hold half as many.
         language_model, generative_*: What the generative test tunes, on how many pairs, and at which rate.
     """
 
+    precision: Literal["fp32", "fp16", "bf16"] = "fp32"
     recipe: str = "dual-encoder"
     changes: dict[str, Any] = {"model": {"entity_tags": True}, "epochs": 2}  # noqa: RUF012
     weigher_epochs: PositiveInt = 3
