@@ -4,6 +4,7 @@
 
 With `--split validation` it reads no test split, no reported half of a rated set and nothing under `samples/`:
 use that to choose between models. With `--record` the figures go into the checkpoint's `training.json`.
+A sentence encoder's vectors go through training's cache, so that each utterance is encoded once.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from modeling_dicoh.evaluation.measurement import Measurement
 from modeling_dicoh.evaluation.run import Protocol, evaluate, on_dialogues
 from modeling_dicoh.hub.record import read_record, write_record
 from modeling_dicoh.shipped import RECOMMENDED_TURN_SCORE
+from modeling_dicoh.training.vector_cache import cached_vectors
 
 import probes
 
@@ -42,9 +44,12 @@ def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement
     protocol = Protocol(split=split, min_utterances=5)
     yield from evaluate(scorer, [data / "dailydialog", data / "ratings"], protocol)
     yield from on_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
+    if scorer.model.config.multilingual and split == "test":
+        parallel = [data / f"languages/xdailydialog_{language}.jsonl.gz" for language in ("en", "de", "zh")]
+        yield from evaluate(scorer, parallel, Protocol(split="all", perturbations=("uo", "ur"), min_utterances=5))
 
 
-def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> dict[str, probes.Figures]:
+def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> Iterator[tuple[str, probes.Figures]]:
     daily = utterances(split_of(data / "dailydialog", split))
     long_daily = [turns for turns in daily if len(turns) >= 5]
     chats = {name: split_of(data / f"chat/{name}.jsonl.gz", split) for name in CHATS}
@@ -56,25 +61,23 @@ def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> dict[str,
     else:
         logs = chats["mt_bench_101"] + chats["taskmaster4"]
         exchanges = [turns[:2] for turns in utterances(chats["mt_bench_101"])]
+    yield "locating", probes.locating(scorer, long_daily)
+    yield "copy", probes.copying(scorer, long_daily, edited=False)
+    yield "near_copy", probes.copying(scorer, long_daily, edited=True)
+    yield "mismatched_answers", probes.mismatched_answers(scorer, exchanges, threshold)
+    yield "false_alarms", probes.false_alarms(scorer, logs, threshold)
+    yield "calibration_dailydialog", probes.calibration(scorer, [daily])
+    yield "calibration_chats", probes.calibration(scorer, capped)
+    yield "length_bias", probes.length_bias(scorer, [turns for own in capped for turns in own])
     everything = daily + [turns for own in chats.values() for turns in utterances(own)]
-    return {
-        "locating": probes.locating(scorer, long_daily),
-        "copy": probes.copying(scorer, long_daily, edited=False),
-        "near_copy": probes.copying(scorer, long_daily, edited=True),
-        "mismatched_answers": probes.mismatched_answers(scorer, exchanges, threshold),
-        "false_alarms": probes.false_alarms(scorer, logs, threshold),
-        "calibration_dailydialog": probes.calibration(scorer, [daily]),
-        "calibration_chats": probes.calibration(scorer, capped),
-        "length_bias": probes.length_bias(scorer, [turns for own in capped for turns in own]),
-        "real_repeats": probes.real_repeats(scorer, everything, threshold),
-        "unknown_words_chats": probes.unknown_words(scorer, everything),
-        "unknown_words_logs": probes.unknown_words(scorer, utterances(logs)),
-    } | {
-        f"unknown_words_{language}": probes.unknown_words(
-            scorer, utterances(split_of(data / f"languages/xdailydialog_{language}.jsonl.gz", split))
-        )
-        for language in ("de", "zh")
-    }
+    yield "real_repeats", probes.real_repeats(scorer, everything, threshold)
+    if scorer.model.config.sentence_encoder:  # It warns by the default checkpoint's vocabulary, or never.
+        return
+    yield "unknown_words_chats", probes.unknown_words(scorer, everything)
+    yield "unknown_words_logs", probes.unknown_words(scorer, utterances(logs))
+    for language in ("de", "zh"):
+        foreign = utterances(split_of(data / f"languages/xdailydialog_{language}.jsonl.gz", split))
+        yield f"unknown_words_{language}", probes.unknown_words(scorer, foreign)
 
 
 def main() -> None:
@@ -87,16 +90,16 @@ def main() -> None:
     arguments = parser.parse_args()
 
     scorer = Scorer.from_pretrained(arguments.model)
-    results = []
-    for result in measurements(scorer, arguments.data, arguments.split):
-        results.append(asdict(result))
-        figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"
-        print(f"{result.corpus} {result.task} {result.variant}: {figure}, n={result.count}", flush=True)
-    figures = {}
-    if scorer.model.config.head == "turn":
-        for name, own in probe(scorer, arguments.data, arguments.split, arguments.threshold).items():
+    results, figures = [], {}
+    with cached_vectors(scorer.model):
+        for result in measurements(scorer, arguments.data, arguments.split):
+            results.append(asdict(result))
+            figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"
+            print(f"{result.corpus} {result.task} {result.variant}: {figure}, n={result.count}", flush=True)
+        has_turn_head = scorer.model.config.head == "turn"
+        for name, own in probe(scorer, arguments.data, arguments.split, arguments.threshold) if has_turn_head else ():
             figures[name] = {key: value if key == "count" else float(value) for key, value in own.items()}
-            print(f"{name}: " + ", ".join(f"{key} {value:.4g}" for key, value in own.items()))
+            print(f"{name}: " + ", ".join(f"{key} {value:.4g}" for key, value in own.items()), flush=True)
     if arguments.record:
         folder = Path(scorer.model.name_or_path)
         write_record(

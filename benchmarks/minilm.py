@@ -14,8 +14,8 @@ MAX_TOKENS = 256  # Its own limit: it drops the rest of a long turn, which DiCoh
 Encoder = Callable[[Sequence[str]], torch.Tensor]
 
 
-def _encoder(states_of: Callable[[BatchEncoding], torch.Tensor]) -> Encoder:
-    tokenizer = AutoTokenizer.from_pretrained(NAME)
+def _encoder(states_of: Callable[[BatchEncoding], torch.Tensor], name: str = NAME) -> Encoder:
+    tokenizer = AutoTokenizer.from_pretrained(name)
 
     @torch.inference_mode()
     def encode(utterances: Sequence[str]) -> torch.Tensor:
@@ -32,9 +32,9 @@ def _encoder(states_of: Callable[[BatchEncoding], torch.Tensor]) -> Encoder:
     return encode
 
 
-def torch_encoder() -> Encoder:
-    model = AutoModel.from_pretrained(NAME)
-    return _encoder(lambda batch: model(**batch).last_hidden_state)
+def torch_encoder(name: str = NAME) -> Encoder:
+    model = AutoModel.from_pretrained(name)
+    return _encoder(lambda batch: model(**batch).last_hidden_state, name)
 
 
 def onnx_session(model: str | bytes) -> onnxruntime.InferenceSession:

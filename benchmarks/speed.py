@@ -18,6 +18,7 @@ from torch import nn
 from modeling_dicoh import Scorer
 from modeling_dicoh.model.layers import Dense
 from modeling_dicoh.model.packing import pack
+from modeling_dicoh.shipped import NAMES
 from modeling_dicoh.tokenization.lexicon import Lexicon
 
 import minilm
@@ -42,6 +43,21 @@ def against_minilm(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
         encode(utterances[:200])
         theirs = seconds(encode, utterances)
         yield f"MiniLM, {name}: {len(chosen) / theirs:,.1f} dialogues/s; DiCoh is {theirs / ours:.1f}x as fast"
+
+
+def checkpoints(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
+    """Each shipped checkpoint; one with a sentence encoder, beside that encoder alone."""
+    for name in NAMES:
+        scorer = Scorer.from_pretrained(name, device="cpu")
+        encoder = scorer.model.config.sentence_encoder
+        chosen = dialogues[: 300 if encoder else 5000]
+        scorer.score(dialogues[-len(chosen) // 5 :])
+        ours = seconds(fresh(scorer).score, chosen)
+        yield f"{name}: {len(chosen) / ours:,.0f} dialogues/s on {len(chosen):,} dialogues"
+        if encoder:
+            encode, utterances = minilm.torch_encoder(encoder), [text for own in chosen for text in own]
+            encode(utterances[:200])
+            yield f"{name}: {seconds(encode, utterances) / ours:.0%} of the speed of {encoder} alone"
 
 
 def arithmetic(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
@@ -120,6 +136,7 @@ def dicoh(*arguments: object) -> None:
 
 PARTS = {
     "minilm": against_minilm,
+    "checkpoints": checkpoints,
     "arithmetic": arithmetic,
     "file": file_to_file,
     "scaling": scaling,

@@ -27,6 +27,9 @@ CREDITS = {
     "grade_convai2_turns": Credit("GRADE ConvAI2", "Huang et al. 2020", NOT_STATED),
     "grade_dailydialog_turns": Credit("GRADE DailyDialog", "Huang et al. 2020", NOT_STATED),
     "usr_personachat_turns": Credit("USR PersonaChat", "Mehri and Eskenazi 2020", NOT_STATED),
+} | {
+    f"xdailydialog_{code}": Credit(f"XDailyDialog, {language}", "Liu et al. 2023", "CC BY-NC-SA 4.0, as DailyDialog")
+    for code, language in (("en", "English"), ("de", "German"), ("zh", "Chinese"))
 }
 ALIASES = {"ijcnlp_dailydialog": "dailydialog", "switchboard": "swda"}
 

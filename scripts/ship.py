@@ -13,25 +13,30 @@ from modeling_dicoh import Scorer
 from modeling_dicoh.hub.folder import save_complete_folder
 from modeling_dicoh.hub.record import record_of
 from modeling_dicoh.model.modeling_coherence import CODE_FILES
-from modeling_dicoh.model.saving import CARD_FILE, WORD_VECTORS_FILE
+from modeling_dicoh.model.saving import CARD_FILE, TOKENIZER_FILES, WORD_VECTORS_FILE
 from modeling_dicoh.shipped import CHECKPOINTS, NAMES
 
 ROOT = Path(__file__).parents[1]
-BORROWED = (WORD_VECTORS_FILE, "model.safetensors.index.json", *CODE_FILES)
+ONLY_IN_DEFAULT = ("model.safetensors.index.json", *CODE_FILES)
+
+
+def borrowed_files(name: str, scorer: Scorer, folder: Path) -> tuple[str, ...]:
+    """What a shipped checkpoint takes from the default one or from its encoder, and so leaves out."""
+    if name == "default":
+        return ()
+    if scorer.model.config.sentence_encoder:
+        return (*TOKENIZER_FILES, *ONLY_IN_DEFAULT)
+    if (folder / WORD_VECTORS_FILE).read_bytes() != (CHECKPOINTS / "default" / WORD_VECTORS_FILE).read_bytes():
+        raise SystemExit(f"{name}: its word vectors are not those of the default checkpoint.")
+    return (WORD_VECTORS_FILE, *ONLY_IN_DEFAULT)
 
 
 def ship(name: str, source: str) -> None:
     scorer = Scorer.from_pretrained(source, device="cpu")
     with tempfile.TemporaryDirectory() as stage:
         save_complete_folder(scorer.model, scorer.tokenizer, stage, record_of(scorer.model))
-        if name != "default":
-            if (
-                Path(stage, WORD_VECTORS_FILE).read_bytes()
-                != (CHECKPOINTS / "default" / WORD_VECTORS_FILE).read_bytes()
-            ):
-                raise SystemExit(f"{source}: its word vectors are not those of the default checkpoint.")
-            for borrowed in BORROWED:
-                Path(stage, borrowed).unlink()
+        for borrowed in borrowed_files(name, scorer, Path(stage)):
+            Path(stage, borrowed).unlink()
         shutil.rmtree(CHECKPOINTS / name, ignore_errors=True)
         shutil.copytree(stage, CHECKPOINTS / name)
         (CHECKPOINTS / name).chmod(0o755)

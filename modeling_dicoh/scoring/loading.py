@@ -95,7 +95,7 @@ def load_any_checkpoint(
         if encoder:
             model.encoder.frozen()
         if encoder and is_shipped:
-            tokenizer = subword_tokenizer(encoder)[0]
+            tokenizer = model.borrowed_tokenizer = subword_tokenizer(encoder)[0]
         else:
             tokenizer = PreTrainedTokenizerFast.from_pretrained(needed("tokenizer.json").parent)
     except InputError:

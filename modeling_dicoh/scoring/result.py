@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-UNKNOWN_WORDS = "unknown words: most of the text is not English that the model knows, so the scores mean little"
+UNKNOWN_WORDS = (
+    "unknown words: most of the text is not English that the model knows, so the scores mean little; "
+    "for other languages, use --model multilingual"
+)
 TOO_SHORT = "no score: fewer than two utterances"
 NO_REPLY_BY_ROLE = "no score: no reply by the chosen role"
 

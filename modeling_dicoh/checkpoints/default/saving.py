@@ -59,6 +59,7 @@ class CompleteFolderModel(PreTrainedModel):
     """A model that takes its code, tokenizer and card along when it is saved."""
 
     code_files: tuple[str, ...]
+    borrowed_tokenizer: Any = None  # Where the folder that the model came from holds none.
 
     def remote_code(self) -> dict[str, Any]:
         """The entries of ``config.json`` that point to the code."""
@@ -104,6 +105,8 @@ class CompleteFolderModel(PreTrainedModel):
         for name, path in files.items():
             if path and path.resolve() != (folder / name).resolve():
                 shutil.copyfile(path, folder / name)
+        if self.borrowed_tokenizer is not None:
+            self.borrowed_tokenizer.save_pretrained(folder)
         if push_to_hub:
             self.push_to_hub(repo_id or folder.name, **push_options)
 
