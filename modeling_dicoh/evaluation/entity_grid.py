@@ -42,7 +42,7 @@ def role_transitions(grid: Sequence[Roles]) -> dict[str, float]:
     total = len(set().union(*grid)) * (len(grid) - 1)
     counts = Counter(moves)
     counts[ABSENT, ABSENT] = total - len(moves)
-    return {"".join(move): counts[move] / max(total, 1) for move in product(ROLES, repeat=2)}
+    return {first + second: counts[first, second] / max(total, 1) for first, second in product(ROLES, ROLES)}
 
 
 def eagrid_features(roles: Mapping[str, Roles], turns: Turns) -> dict[str, float]:

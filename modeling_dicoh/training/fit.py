@@ -49,7 +49,7 @@ def fit(task: Task, run: Run) -> None:
         "recipe": task.recipe.model_dump(mode="json"),
         "input": task.digest,
         "starting weights": weights_digest(run.start.state_dict()) if run.start else None,
-        "word vectors": weights_digest({"": model.get_input_embeddings().weight}),
+        "word vectors": weights_digest(model.get_input_embeddings().state_dict()),
         "precision": run.precision,
         "number of processes": accelerator.num_processes,
     }

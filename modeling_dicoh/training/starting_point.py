@@ -55,7 +55,8 @@ def _on_sentence_encoder(
         raise InputError(f"{error}.") from error
     if encoder.config.is_encoder_decoder:
         raise InputError(f"{name}: this model has a decoder too. Name an encoder of BERT's kind.")
-    settings = recipe.model.model_dump() | tokens | {"sentence_encoder": name, "encoder_sha256": digest}
+    settings = recipe.model.model_dump() | tokens
+    settings.update(sentence_encoder=name, encoder_sha256=digest)
     torch.manual_seed(recipe.seed)
     config = DiCohConfig(embedding_size=encoder.config.hidden_size, act_labels=acts, **settings)
     return DiCohForCoherence(config), tokenizer
