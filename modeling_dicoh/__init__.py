@@ -65,4 +65,6 @@ def __getattr__(name: str) -> Any:
 # `import modeling_dicoh` must teach the Auto classes this model, yet `dicoh --help` must not wait for torch.
 # So the model registers itself as soon as transformers is imported, before or after this package.
 register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")
-register_post_import_hook(lambda _: import_module(".hub.pipelines", __name__), "transformers.pipelines")
+# The task takes two steps, because the pipeline's module may be the one that is importing `transformers.pipelines`.
+register_post_import_hook(lambda _: import_module(".hub.pipelines", __name__), f"{__name__}.model.pipeline_coherence")
+register_post_import_hook(lambda _: import_module(".model.pipeline_coherence", __name__), "transformers.pipelines")
