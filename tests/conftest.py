@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -18,6 +19,8 @@ from hub_stand_in import TOKEN, Hub
 # Before any Hugging Face library is imported: they read these once. No test reaches the real Hub or a real token.
 HUB = Hub()
 HOME = tempfile.mkdtemp(prefix="dicoh-tests-")
+USER_HOME = Path(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface"))
+USER_CACHE = Path(os.environ.get("HF_HUB_CACHE", USER_HOME / "hub"))
 for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING"))]:
     del os.environ[name]
 os.environ.update(
@@ -71,6 +74,25 @@ def scorer():
     from modeling_dicoh import Scorer
 
     return Scorer.from_pretrained(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def load_shipped():
+    """Loads a shipped checkpoint. Its sentence encoder, if it has one, comes from the user's own cache."""
+    from modeling_dicoh import Scorer
+    from modeling_dicoh.shipped import CHECKPOINTS
+
+    def load(name):
+        if encoder := json.loads((CHECKPOINTS / name / "config.json").read_text()).get("sentence_encoder"):
+            folder = f"models--{encoder.replace('/', '--')}"
+            if not any(USER_CACHE.glob(f"{folder}/snapshots/*/model.safetensors")):
+                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"use --model {name} once, to fetch {encoder}")
+            if not (link := Path(HOME, "hub", folder)).exists():
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(USER_CACHE / folder)
+        return Scorer.from_pretrained(name, device="cpu")
+
+    return load
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,6 @@ from dataset_scripts.dialogue import texts
 from dataset_scripts.pairs import make_pair_groups
 from dataset_scripts.readers.source import Source
 from dataset_scripts.readers.subtitle_cues import Cue, read_cues
-from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.accuracy import group_credits, pair_credit
 from modeling_dicoh.evaluation.run import Protocol, on_dialogues
 from modeling_dicoh.hub.record import record_of
@@ -30,8 +29,8 @@ def test_dailydialog(dailydialog):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, name):
-    scorer = Scorer.from_pretrained(name)
+def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, load_shipped, name):
+    scorer = load_shipped(name)
     found = on_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))
     recorded = [
         own for own in record_of(scorer.model)["results"] if (own["corpus"], own["task"]) == ("dailydialog", "uo")

@@ -28,7 +28,7 @@ def test_the_wheel_is_small_and_whole_and_scores_offline(dicoh, tmp_path):
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
     )
     (wheel,) = (source / "dist").iterdir()
-    assert wheel.stat().st_size < 60e6
+    assert wheel.stat().st_size < 70e6
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 

@@ -18,8 +18,8 @@ STALE = "out of date: run python scripts/ship.py"
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_shipped_card_agrees_with_its_checkpoint(name):
-    scorer = Scorer.from_pretrained(name)
+def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
+    scorer = load_shipped(name)
     record = record_of(scorer.model)
     assert record, "the record is of other weights"
     shipped, fresh = (

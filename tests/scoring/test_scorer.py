@@ -17,8 +17,8 @@ from chats import BROKEN, GERMAN, HOTEL, messages
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_each_shipped_checkpoint_prefers_the_true_order(name):
-    true, shuffled = Scorer.from_pretrained(name).score([HOTEL, [HOTEL[i] for i in (3, 2, 0, 1)]])
+def test_each_shipped_checkpoint_prefers_the_true_order(load_shipped, name):
+    true, shuffled = load_shipped(name).score([HOTEL, [HOTEL[i] for i in (3, 2, 0, 1)]])
     assert true.score > shuffled.score
 
 
