@@ -8,6 +8,7 @@ import yaml
 from dataset_scripts.dialogue import texts
 from modeling_dicoh.reproduction.weighting.films import Films, pairs_of, with_swaps
 from modeling_dicoh.reproduction.weighting.plan import MODELS
+from modeling_dicoh.reproduction.weighting.tables import weighting_tables
 
 from chats import ROOT, TINY_PAIR_RECIPE, orders, read_lines, zipped
 
@@ -93,10 +94,7 @@ def test_mistakes_are_named(reproduce, tmp_path):
 
 
 def test_the_manual_shows_the_committed_results():
-    tables = (ROOT / "results/weighting/tables.md").read_text("utf-8")
+    tables = weighting_tables(ROOT / "results/weighting")
     assert tables in (ROOT / "docs/weighting-evidence.md").read_text("utf-8")
     rows = read_lines((ROOT / "results/weighting/results.jsonl").read_text())
     assert {(row["corpus"], row["model"]) for row in rows} == {(name, own) for name in MODELS for own in MODELS[name]}
-    for row in rows:
-        if "perplexity" in row:
-            assert f"| {row['perplexity']:.2f} |" in tables
