@@ -5,9 +5,12 @@ from pathlib import Path
 from modeling_dicoh.reproduction.coherence.tables import coherence_tables
 from modeling_dicoh.reproduction.weighting.tables import weighting_tables
 
+from checkpoint_tables import checkpoint_tables
+
 ROOT = Path(__file__).parents[1]
 START, END = "<!-- tables -->\n", "<!-- end -->"
 PAGES = {
+    "docs/checkpoints.md": (checkpoint_tables, "modeling_dicoh/checkpoints"),
     "docs/reproducing.md": (coherence_tables, "results/coherence"),
     "docs/weighting-evidence.md": (weighting_tables, "results/weighting"),
 }

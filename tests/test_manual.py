@@ -1,0 +1,32 @@
+"""The manual's links lead somewhere, and its figures are the recorded ones."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from modeling_dicoh.shipped import CHECKPOINTS
+
+from chats import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_checkpoints_page_shows_the_recorded_figures():
+    tables = runpy.run_path(ROOT / "scripts/checkpoint_tables.py")["checkpoint_tables"](CHECKPOINTS)
+    assert "`default`" in tables
+    assert tables in Path(ROOT, "docs/checkpoints.md").read_text("utf-8"), "run python scripts/tables.py"
