@@ -3,7 +3,7 @@
 from pathlib import Path
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
-NAMES = ("default", "commercial", "paper")
+NAMES = ("default", "commercial", "accurate", "multilingual", "paper")
 DEFAULT_CHECKPOINT = str(CHECKPOINTS / "default")
 """The path of the default checkpoint: a complete folder. The others borrow its word vectors."""
 

@@ -2,11 +2,11 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
-from modeling_dicoh.shipped import CHECKPOINTS
+from modeling_dicoh.hub.record import read_record
+from modeling_dicoh.shipped import CHECKPOINTS, NAMES
 
 from chats import ROOT
 
@@ -26,7 +26,16 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_the_readme_repeats_the_recorded_figures(name):
+    results = read_record(CHECKPOINTS / name)["results"]
+    agreement = [own["value"] for own in results if own["metric"] == "spearman"]
+    accuracy = next(own["value"] for own in results if (own["corpus"], own["task"]) == ("dailydialog", "ur"))
+    row = f"| `{name}` | {min(agreement):.2f} to {max(agreement):.2f} | {accuracy:.1f}% |"
+    assert row in (ROOT / "README.md").read_text("utf-8")
+
+
 def test_the_checkpoints_page_shows_the_recorded_figures():
     tables = runpy.run_path(ROOT / "scripts/checkpoint_tables.py")["checkpoint_tables"](CHECKPOINTS)
     assert "`default`" in tables
-    assert tables in Path(ROOT, "docs/checkpoints.md").read_text("utf-8"), "run python scripts/tables.py"
+    assert tables in (ROOT / "docs/checkpoints.md").read_text("utf-8"), "run python scripts/tables.py"

@@ -13,7 +13,7 @@ from dataset_scripts.pairs import make_pair_groups
 from dataset_scripts.readers.source import Source
 from dataset_scripts.readers.subtitle_cues import Cue, read_cues
 from modeling_dicoh.evaluation.accuracy import group_credits, pair_credit
-from modeling_dicoh.evaluation.run import Protocol, on_dialogues
+from modeling_dicoh.evaluation.run import Protocol, evaluate, on_dialogues
 from modeling_dicoh.hub.record import record_of
 from modeling_dicoh.shipped import NAMES
 
@@ -29,6 +29,14 @@ def test_dailydialog(dailydialog):
 
 
 @pytest.mark.parametrize("name", NAMES)
+def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, name):
+    scorer = load_shipped(name)
+    (found,) = evaluate(scorer, [data / "ratings/usr_personachat_turns.jsonl.gz"], Protocol())
+    (recorded,) = (own for own in record_of(scorer.model)["results"] if own["corpus"] == found.corpus)
+    assert (found.count, found.value) == (recorded["count"], pytest.approx(recorded["value"], abs=0.002))
+
+
+@pytest.mark.parametrize("name", ["default", "commercial", "paper"])  # A sentence encoder would take minutes.
 def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, load_shipped, name):
     scorer = load_shipped(name)
     found = on_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))

@@ -29,6 +29,27 @@ def test_the_break_is_found(scorer):
     assert result.score == pytest.approx(math.prod(result.turn_scores) ** (1 / 5))
 
 
+@pytest.mark.parametrize("name", ["accurate", "multilingual"])
+def test_the_checkpoints_on_an_encoder_find_it_too(load_shipped, name):
+    broken, german = load_shipped(name).score([BROKEN, GERMAN])
+    assert broken.weakest_turn == 3
+    assert broken.weakest_score < RECOMMENDED_TURN_SCORE
+    assert german.warnings == ([] if name == "multilingual" else [UNKNOWN_WORDS])
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "stray"),
+    [
+        (*GERMAN, "Meine Schwester backt am liebsten Apfelkuchen."),
+        ("请问，下一班去上海的火车几点开？", "下一班火车三点半开。", "我姐姐最喜欢做苹果蛋糕。"),
+    ],
+    ids=["German", "Chinese"],
+)
+def test_the_multilingual_checkpoint_tells_an_answer_from_a_stray_remark(load_shipped, question, answer, stray):
+    true, wrong = load_shipped("multilingual").score([[question, answer], [question, stray]])
+    assert wrong.turn_scores[1] < 0.5 < true.turn_scores[1]
+
+
 def test_the_opening_is_never_the_weakest_turn(scorer):
     (result,) = scorer.score([["Yes, that one too, thanks.", "You're welcome. Anything else?"]])
     assert result.turn_scores[0] < result.turn_scores[1]
