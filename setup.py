@@ -9,7 +9,17 @@ DEMO = ["gradio>=6,<7"]
 RAY = ["ray[data]>=2.61,<2.64"]
 PLOT = ["matplotlib>=3.9"]
 SPACY = ["spacy>=3.8,<4"]
-TEST = ["build", "hypothesis", "nltk", "playwright", "psutil", "pytest", "setuptools>=77", "tensorboard"]
+TEST = [
+    "build",
+    "hypothesis",
+    "nltk",
+    "playwright",
+    "psutil",
+    "pytest",
+    "pytest-xdist",
+    "setuptools>=77",
+    "tensorboard",
+]
 
 setup(
     name="dicoh",

@@ -20,7 +20,8 @@ from hub_stand_in import TOKEN, Hub
 HUB = Hub()
 HOME = tempfile.mkdtemp(prefix="dicoh-tests-")
 USER_HOME = Path(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface"))
-USER_CACHE = Path(os.environ.get("HF_HUB_CACHE", USER_HOME / "hub"))
+# Handed down in the environment, since pytest-xdist's workers inherit the HF_HOME that is set below.
+USER_CACHE = Path(os.environ.setdefault("DICOH_USER_CACHE", os.environ.get("HF_HUB_CACHE", str(USER_HOME / "hub"))))
 for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING"))]:
     del os.environ[name]
 os.environ.update(

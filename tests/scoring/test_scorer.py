@@ -47,7 +47,7 @@ def test_the_checkpoints_on_an_encoder_find_it_too(load_shipped, name):
 )
 def test_the_multilingual_checkpoint_tells_an_answer_from_a_stray_remark(load_shipped, question, answer, stray):
     true, wrong = load_shipped("multilingual").score([[question, answer], [question, stray]])
-    assert wrong.turn_scores[1] < 0.5 < true.turn_scores[1]
+    assert wrong.turn_scores[1] < RECOMMENDED_TURN_SCORE < true.turn_scores[1]
 
 
 def test_the_opening_is_never_the_weakest_turn(scorer):
