@@ -1,16 +1,14 @@
 """The shipped checkpoints side by side, from the figures that `benchmarks/diagnostics.py --record` left in each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from modeling_dicoh.hub.record import read_record
+from dataset_scripts.perturbations import PERTURBATIONS
+from modeling_dicoh.hub.record import RunRecord, read_record
 from modeling_dicoh.reproduction.markdown import markdown_table
 from modeling_dicoh.shipped import NAMES
 
-Record = Mapping[str, Any]
-Cell = Callable[[Record], str]
-KINDS = ("uo", "ui", "ur", "euo")
+Cell = Callable[[RunRecord], str]
 RATED = {
     "DSTC9, whole chats with bots": "dstc9_dialogues",
     "GRADE ConvAI2, replies": "grade_convai2_turns",
@@ -20,8 +18,8 @@ RATED = {
 LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
 
 
-def accuracy(corpus: str, tasks: tuple[str, ...] = KINDS, variant: str = "all") -> Cell:
-    def cell(record: Record) -> str:
+def accuracy(corpus: str, tasks: tuple[str, ...] = PERTURBATIONS, variant: str = "all") -> Cell:
+    def cell(record: RunRecord) -> str:
         own = {r["task"]: r["value"] for r in record["results"] if (r["corpus"], r["variant"]) == (corpus, variant)}
         return ", ".join(f"{own[task]:.1f}" for task in tasks if own)
 
@@ -29,7 +27,7 @@ def accuracy(corpus: str, tasks: tuple[str, ...] = KINDS, variant: str = "all") 
 
 
 def spearman(corpus: str) -> Cell:
-    def cell(record: Record) -> str:
+    def cell(record: RunRecord) -> str:
         own = next(result for result in record["results"] if result["corpus"] == corpus)
         return "{value:.2f} ({low:.2f} to {high:.2f})".format(**own)
 
