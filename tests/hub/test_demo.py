@@ -11,10 +11,13 @@ from chats import BROKEN
 
 
 @contextmanager
-def serving(command, monkeypatch):
+def serving(command, monkeypatch, port_flag=None):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    monkeypatch.setenv("GRADIO_SERVER_PORT", str(port))
+    if port_flag:
+        command = [*command, port_flag, str(port)]
+    else:
+        monkeypatch.setenv("GRADIO_SERVER_PORT", str(port))
     with subprocess.Popen([sys.executable, *command]) as server:
         try:
             for _ in range(600):
@@ -38,7 +41,7 @@ def paste(browser, url, lines):
 
 def test_the_demo_colours_each_turn(browser, scorer, monkeypatch, tmp_path):
     lines = [*BROKEN, "<img src=x onerror=alert(1)> **ok**"]
-    with serving(["-m", "modeling_dicoh", "demo"], monkeypatch) as url:
+    with serving(["-m", "modeling_dicoh", "demo"], monkeypatch, "--port") as url:
         turns = paste(browser, url, lines)
         assert turns.locator("b").all_inner_texts() == [
             f"{score:.2f}" for score in scorer.score([lines])[0].turn_scores
