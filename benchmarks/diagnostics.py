@@ -14,15 +14,15 @@ from functools import cache
 from pathlib import Path
 
 from dataset_scripts.dialogue import Dialogue
-from dataset_scripts.perturbations import Turns
-from dataset_scripts.readers.inputs import read_dialogues
+from dataset_scripts.inputs import read_dialogues
+from dataset_scripts.perturbed.perturbations import Turns
 from dataset_scripts.splits import assign_splits
 from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.measurement import Measurement
-from modeling_dicoh.evaluation.run import Protocol, evaluate, on_dialogues
-from modeling_dicoh.hub.record import read_record, write_record
-from modeling_dicoh.shipped import RECOMMENDED_TURN_SCORE
-from modeling_dicoh.training.vector_cache import cached_vectors
+from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues
+from modeling_dicoh.storage.record import read_record, write_record
+from modeling_dicoh.storage.shipped import RECOMMENDED_TURN_SCORE
+from modeling_dicoh.training.coherence.vector_cache import cache_vectors
 
 import probes
 
@@ -43,7 +43,7 @@ def utterances(dialogues: list[Dialogue]) -> list[Turns]:
 def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
     protocol = Protocol(split=split, min_utterances=5)
     yield from evaluate(scorer, [data / "dailydialog", data / "ratings"], protocol)
-    yield from on_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
+    yield from evaluate_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
     if scorer.model.config.multilingual and split == "test":
         parallel = [data / f"languages/xdailydialog_{language}.jsonl.gz" for language in ("en", "de", "zh")]
         yield from evaluate(scorer, parallel, Protocol(split="all", perturbations=("uo", "ur"), min_utterances=5))
@@ -91,7 +91,7 @@ def main() -> None:
 
     scorer = Scorer.from_pretrained(arguments.model)
     results, figures = [], {}
-    with cached_vectors(scorer.model):
+    with cache_vectors(scorer.model):
         for result in measurements(scorer, arguments.data, arguments.split):
             results.append(asdict(result))
             figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"

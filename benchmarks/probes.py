@@ -8,11 +8,11 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from dataset_scripts.dialogue import Dialogue, Turn
-from dataset_scripts.perturbations import ReplacementPool, Turns
+from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns
 from modeling_dicoh import DialogueScore, Scorer
 from modeling_dicoh.evaluation.accuracy import pair_credit
 from modeling_dicoh.scoring.result import UNKNOWN_WORDS
-from modeling_dicoh.training.calibration import last_turn_scores, true_and_replaced
+from modeling_dicoh.training.coherence.calibration import draw_true_and_replaced, score_last_turns
 
 DRAWS = 5
 CALIBRATION_BINS = 10
@@ -67,7 +67,7 @@ def mismatched_answers(scorer: Scorer, exchanges: Sequence[Turns], threshold: fl
         for index, (prompt, _) in enumerate(exchanges)
         for shift in rng.sample(range(1, len(exchanges)), DRAWS)
     ]
-    true, wrong = (last_turn_scores(scorer, own).numpy() for own in (exchanges, others))
+    true, wrong = (score_last_turns(scorer, own).numpy() for own in (exchanges, others))
     return {
         "auc": mannwhitneyu(true, wrong).statistic / (len(true) * len(wrong)),
         "caught": 100 * np.mean(wrong < threshold),
@@ -89,8 +89,8 @@ def false_alarms(scorer: Scorer, chats: Sequence[Dialogue], threshold: float) ->
 
 def calibration(scorer: Scorer, corpora: Sequence[Sequence[Turns]]) -> Figures:
     """Expected calibration error over equally wide bins, on half true and half replaced replies."""
-    dialogues = [turns for corpus in corpora for pair in true_and_replaced(corpus, Random(1)) for turns in pair]
-    scores = last_turn_scores(scorer, dialogues).numpy()
+    dialogues = [turns for corpus in corpora for pair in draw_true_and_replaced(corpus, Random(1)) for turns in pair]
+    scores = score_last_turns(scorer, dialogues).numpy()
     gaps = np.tile([1, 0], len(scores) // 2) - scores
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return {"error": np.abs(np.bincount(bins, gaps)).sum() / len(scores), "count": len(scores)}
@@ -110,7 +110,7 @@ def real_repeats(scorer: Scorer, dialogues: Sequence[Turns], threshold: float) -
         words = [re.findall(r"\w+", turn.text.lower()) for turn in turns]
         places = (i for i in range(1, len(turns)) if 1 <= len(words[i]) <= 3 and words[i] in words[max(0, i - 2) : i])
         repeats += [turns[: place + 1] for place in places]
-    scores = last_turn_scores(scorer, repeats).numpy()
+    scores = score_last_turns(scorer, repeats).numpy()
     return {"median": np.median(scores), "flagged": 100 * np.mean(scores < threshold), "count": len(scores)}
 
 

@@ -18,7 +18,7 @@ from torch import nn
 from modeling_dicoh import Scorer
 from modeling_dicoh.model.layers import Dense
 from modeling_dicoh.model.packing import pack
-from modeling_dicoh.shipped import NAMES
+from modeling_dicoh.storage.shipped import NAMES
 from modeling_dicoh.tokenization.lexicon import Lexicon
 
 import minilm

@@ -8,15 +8,15 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from dataset_scripts.dialogue import Turn
-from dataset_scripts.perturbations import Turns, perturb
+from dataset_scripts.perturbed.perturbations import Turns, perturb
 from modeling_dicoh import Scorer
 from modeling_dicoh.model.layers import AttentiveBiLSTM
 from modeling_dicoh.model.paper_head import margin_loss
 from modeling_dicoh.tokenization.lexicon import Lexicon
-from modeling_dicoh.training.batches import BatchMaker
-from modeling_dicoh.training.corpus import Corpus
-from modeling_dicoh.training.epochs import plan_epoch
-from modeling_dicoh.training.objectives import PaperObjective
+from modeling_dicoh.training.coherence.batches import BatchMaker
+from modeling_dicoh.training.coherence.corpus import Corpus
+from modeling_dicoh.training.coherence.epochs import plan_epoch
+from modeling_dicoh.training.coherence.objectives import PaperObjective
 from modeling_dicoh.training.recipe import load_recipe
 
 from workload import Texts, seconds

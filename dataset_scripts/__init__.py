@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
-from .readers.options import ReadOptions
+from .options import ReadOptions
 
 if TYPE_CHECKING:
-    from .builders import DailyDialogPairs, DialoguePairs, SwitchboardPairs
-    from .readers.inputs import read_dialogues
+    from .inputs import read_dialogues
+    from .perturbed.builders import DailyDialogPairs, DialoguePairs, SwitchboardPairs
 
 __all__ = ["DailyDialogPairs", "DialoguePairs", "InputError", "ReadOptions", "SwitchboardPairs", "read_dialogues"]
 
@@ -17,4 +17,4 @@ def __getattr__(name: str) -> Any:
     """Imports on first use: ``datasets`` takes seconds to load."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".readers.inputs" if name == "read_dialogues" else ".builders", __name__), name)
+    return getattr(import_module(".inputs" if name == "read_dialogues" else ".perturbed.builders", __name__), name)

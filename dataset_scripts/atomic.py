@@ -13,7 +13,7 @@ from .errors import InputError
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
+def stage_output(target: Path) -> Iterator[Path]:
     """Give a path to write a file or a folder to, which takes the place of ``target`` if the block ends well."""
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # A pipe or a device such as /dev/stdout: there is nothing to replace.
@@ -54,9 +54,9 @@ def open_text(target: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
     """A staged text file, gzipped if its name says so."""
     if target.is_dir():
         raise InputError(f"{target}: this is a folder. Name a file.")
-    with staged(target) as path, text_writer(path, encoding) as stream:
+    with stage_output(target) as path, open_text_writer(path, encoding) as stream:
         yield stream
 
 
-def text_writer(path: Path, encoding: str) -> TextIO:
+def open_text_writer(path: Path, encoding: str) -> TextIO:
     return (gzip.open if path.suffix == ".gz" else open)(path, "wt", encoding=encoding, newline="")

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .dialogue import Dialogue
-from .pairs import PairGroup, make_pair_groups
-from .readers.inputs import Input, read_dialogues, resolved, split_of_file
-from .readers.options import ReadOptions
+from .inputs import Input, read_dialogues, resolve_inputs, split_of_file
+from .options import ReadOptions
+from .perturbed.pairs import PairGroup, make_pair_groups
 
 
 def read_corpora(inputs: Iterable[Input], options: ReadOptions | None = None) -> dict[str, list[Dialogue]]:
     """Read each input as one corpus, named after it. Files named after splits share their folder's name."""
     corpora: dict[str, list[Dialogue]] = {}
-    with resolved(inputs) as sources:
+    with resolve_inputs(inputs) as sources:
         for source in sources:
             path = Path(source.label).absolute()
             name = (path.parent if split_of_file(source) else path).resolve().name.split(".")[0] or "corpus"
@@ -20,7 +20,7 @@ def read_corpora(inputs: Iterable[Input], options: ReadOptions | None = None) ->
     return corpora
 
 
-def corpus_pair_groups(
+def perturb_corpora(
     corpora: Iterable[Sequence[Dialogue]],
     perturbation: str,
     *,

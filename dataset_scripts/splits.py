@@ -9,7 +9,7 @@ SPLITS = ("train", "validation", "test")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"valid": "validation", "val": "validation", "dev": "validation"}
 
 
-def split_named(name: object) -> str | None:
+def parse_split(name: object) -> str | None:
     """The split that a file name or a field's value stands for, if any."""
     return _SPLIT_NAMES.get(name.lower()) if isinstance(name, str) else None
 

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from wrapt import register_post_import_hook
 
-from .shipped import COHERENCE_MEASUREMENT, DEFAULT_CHECKPOINT, PAIRWISE_ACCURACY_METRIC
+from .storage.shipped import COHERENCE_MEASUREMENT, DEFAULT_CHECKPOINT, PAIRWISE_ACCURACY_METRIC
 
 if TYPE_CHECKING:
+    from .integrations.batch_scorer import BatchScorer
+    from .integrations.weighted_examples import weighted_examples
+    from .integrations.weighted_trainer import WeightedTrainer
     from .model import DiCohConfig, DiCohForCoherence
     from .model.configuration_pairs import DualEncoderConfig, WeightingConfig
     from .model.modeling_pairs import DualEncoder, WeightingModel
-    from .scoring.batch_scorer import BatchScorer
+    from .reply_models.scorer import PairScorer
     from .scoring.result import DialogueScore
     from .scoring.scorer import Scorer
     from .training.run import train
-    from .weighting.pair_scorer import PairScorer
-    from .weighting.weighted_examples import weighted_examples
-    from .weighting.weighted_trainer import WeightedTrainer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,19 +40,19 @@ __all__ = [
 ]
 
 _MODULES = {
-    "BatchScorer": ".scoring.batch_scorer",
+    "BatchScorer": ".integrations.batch_scorer",
     "DiCohConfig": ".model",
     "DiCohForCoherence": ".model",
     "DialogueScore": ".scoring.result",
     "DualEncoder": ".model.modeling_pairs",
     "DualEncoderConfig": ".model.configuration_pairs",
-    "PairScorer": ".weighting.pair_scorer",
+    "PairScorer": ".reply_models.scorer",
     "Scorer": ".scoring.scorer",
-    "WeightedTrainer": ".weighting.weighted_trainer",
+    "WeightedTrainer": ".integrations.weighted_trainer",
     "WeightingConfig": ".model.configuration_pairs",
     "WeightingModel": ".model.modeling_pairs",
     "train": ".training.run",
-    "weighted_examples": ".weighting.weighted_examples",
+    "weighted_examples": ".integrations.weighted_examples",
 }
 
 
@@ -66,5 +66,7 @@ def __getattr__(name: str) -> Any:
 # So the model registers itself as soon as transformers is imported, before or after this package.
 register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")
 # The task takes two steps, because the pipeline's module may be the one that is importing `transformers.pipelines`.
-register_post_import_hook(lambda _: import_module(".hub.pipelines", __name__), f"{__name__}.model.pipeline_coherence")
+register_post_import_hook(
+    lambda _: import_module(".integrations.pipelines", __name__), f"{__name__}.model.pipeline_coherence"
+)
 register_post_import_hook(lambda _: import_module(".model.pipeline_coherence", __name__), "transformers.pipelines")

@@ -6,16 +6,16 @@ import re
 ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def visible(text: object) -> str:
+def escape_controls(text: object) -> str:
     """The text with each such character spelled out, as in ``\\x1b``."""
     return ACTIVE.sub(lambda match: ascii(match.group())[1:-1], str(text).replace("\r\n", "\n"))
 
 
-def one_line(text: object) -> str:
-    return visible(text).replace("\n", "\\n").replace("\t", " ")
+def to_one_line(text: object) -> str:
+    return escape_controls(text).replace("\n", "\\n").replace("\t", " ")
 
 
-def spreadsheet_text(text: object) -> str:
+def to_spreadsheet_cell(text: object) -> str:
     """A cell that a spreadsheet will not run as a formula."""
-    cell = visible(text)
+    cell = escape_controls(text)
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from dataset_scripts.perturbations import PERTURBATIONS
-from modeling_dicoh.hub.record import RunRecord, read_record
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 from modeling_dicoh.reproduction.markdown import markdown_table
-from modeling_dicoh.shipped import NAMES
+from modeling_dicoh.storage.record import RunRecord, read_record
+from modeling_dicoh.storage.shipped import NAMES
 
 Cell = Callable[[RunRecord], str]
 RATED = {

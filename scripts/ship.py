@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 
 from modeling_dicoh import Scorer
-from modeling_dicoh.hub.folder import save_complete_folder
-from modeling_dicoh.hub.record import record_of
 from modeling_dicoh.model.modeling_coherence import CODE_FILES
 from modeling_dicoh.model.saving import CARD_FILE, TOKENIZER_FILES, WORD_VECTORS_FILE
-from modeling_dicoh.shipped import CHECKPOINTS, NAMES
+from modeling_dicoh.storage.record import find_record
+from modeling_dicoh.storage.saving import save_complete_folder
+from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
 
 ROOT = Path(__file__).parents[1]
 ONLY_IN_DEFAULT = ("model.safetensors.index.json", *CODE_FILES)
@@ -34,7 +34,7 @@ def borrowed_files(name: str, scorer: Scorer, folder: Path) -> tuple[str, ...]:
 def ship(name: str, source: str) -> None:
     scorer = Scorer.from_pretrained(source, device="cpu")
     with tempfile.TemporaryDirectory() as stage:
-        save_complete_folder(scorer.model, scorer.tokenizer, stage, record_of(scorer.model))
+        save_complete_folder(scorer.model, scorer.tokenizer, stage, find_record(scorer.model))
         for borrowed in borrowed_files(name, scorer, Path(stage)):
             Path(stage, borrowed).unlink()
         shutil.rmtree(CHECKPOINTS / name, ignore_errors=True)

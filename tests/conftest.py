@@ -81,7 +81,7 @@ def scorer():
 def load_shipped():
     """Loads a shipped checkpoint. Its sentence encoder, if it has one, comes from the user's own cache."""
     from modeling_dicoh import Scorer
-    from modeling_dicoh.shipped import CHECKPOINTS
+    from modeling_dicoh.storage.shipped import CHECKPOINTS
 
     def load(name):
         if encoder := json.loads((CHECKPOINTS / name / "config.json").read_text()).get("sentence_encoder"):

@@ -89,13 +89,13 @@ def test_the_readme_shows_the_real_output(dicoh, monkeypatch):
 @pytest.mark.parametrize(
     "name",
     [
-        "dataset_scripts.perturbations",
+        "dataset_scripts.perturbed.perturbations",
         "modeling_dicoh.model.configuration_dicoh",
         "modeling_dicoh.model.modeling_coherence",
-        "modeling_dicoh.scoring.batch_scorer",
+        "modeling_dicoh.integrations.batch_scorer",
         "modeling_dicoh.scoring.scorer",
         "modeling_dicoh.tokenization.glove",
-        "modeling_dicoh.weighting.recall",
+        "modeling_dicoh.evaluation.recall",
     ],
 )
 def test_docstrings(name):

@@ -8,11 +8,11 @@ import datasets
 import pytest
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from dataset_scripts import pairs_folder
+from dataset_scripts.perturbed import folder as pairs_folder
 from modeling_dicoh import PairScorer, Scorer, train
-from modeling_dicoh.hub import record
 from modeling_dicoh.model import configuration_dicoh
 from modeling_dicoh.reproduction import journal
+from modeling_dicoh.storage import record
 from modeling_dicoh.training import state
 
 from chats import read_lines

@@ -5,8 +5,8 @@ import runpy
 
 import pytest
 
-from modeling_dicoh.hub.record import read_record
-from modeling_dicoh.shipped import CHECKPOINTS, NAMES
+from modeling_dicoh.storage.record import read_record
+from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
 
 from chats import ROOT
 

@@ -9,13 +9,13 @@ import torch
 
 from dataset_scripts import ReadOptions, read_dialogues
 from dataset_scripts.dialogue import texts
-from dataset_scripts.pairs import make_pair_groups
-from dataset_scripts.readers.source import Source
-from dataset_scripts.readers.subtitle_cues import Cue, read_cues
-from modeling_dicoh.evaluation.accuracy import group_credits, pair_credit
-from modeling_dicoh.evaluation.run import Protocol, evaluate, on_dialogues
-from modeling_dicoh.hub.record import record_of
-from modeling_dicoh.shipped import NAMES
+from dataset_scripts.forms.subtitle_cues import Cue, read_cues
+from dataset_scripts.perturbed.pairs import make_pair_groups
+from dataset_scripts.source import Source
+from modeling_dicoh.evaluation.accuracy import pair_credit, rank_pair_groups
+from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues
+from modeling_dicoh.storage.record import find_record
+from modeling_dicoh.storage.shipped import NAMES
 
 
 @pytest.fixture(scope="module")
@@ -32,16 +32,16 @@ def test_dailydialog(dailydialog):
 def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, name):
     scorer = load_shipped(name)
     (found,) = evaluate(scorer, [data / "ratings/usr_personachat_turns.jsonl.gz"], Protocol())
-    (recorded,) = (own for own in record_of(scorer.model)["results"] if own["corpus"] == found.corpus)
+    (recorded,) = (own for own in find_record(scorer.model)["results"] if own["corpus"] == found.corpus)
     assert (found.count, found.value) == (recorded["count"], pytest.approx(recorded["value"], abs=0.002))
 
 
 @pytest.mark.parametrize("name", ["default", "commercial", "paper"])  # A sentence encoder would take minutes.
 def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, load_shipped, name):
     scorer = load_shipped(name)
-    found = on_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))
+    found = evaluate_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))
     recorded = [
-        own for own in record_of(scorer.model)["results"] if (own["corpus"], own["task"]) == ("dailydialog", "uo")
+        own for own in find_record(scorer.model)["results"] if (own["corpus"], own["task"]) == ("dailydialog", "uo")
     ]
     assert [own.count for own in found] == [741, 547]
     assert [own.value for own in found] == pytest.approx([own["value"] for own in recorded], abs=0.05)
@@ -60,7 +60,7 @@ def test_the_fast_path_gives_the_plain_model_s_scores(dailydialog, scorer):
         ).mean()
         for group in groups
     ]
-    assert sum(own.mean() for own in group_credits(scorer, groups)) == pytest.approx(
+    assert sum(own.mean() for own in rank_pair_groups(scorer, groups)) == pytest.approx(
         sum(credits), abs=0.001 * len(groups)
     )
 

@@ -4,12 +4,12 @@ import argparse
 import math
 from collections.abc import Callable
 
-from dataset_scripts.readers.options import FORMS, ReadOptions
+from dataset_scripts.options import FORMS, ReadOptions
 
-from ..shipped import NAMES
+from ..storage.shipped import NAMES
 
 
-def number(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
+def number_parser(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
             value = kind(text)
@@ -52,7 +52,7 @@ def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
     )
     group.add_argument(
         "--pause",
-        type=number(float, 0),
+        type=number_parser(float, 0),
         default=ReadOptions.pause,
         metavar="SECONDS",
         help="in subtitles, the silence that starts a new dialogue (default: %(default)s)",
@@ -70,7 +70,9 @@ def add_model(parser: argparse.ArgumentParser, *, role: bool = True) -> None:
 
 def add_hardware(group: argparse._ActionsContainer) -> None:
     group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU when there is one)")
-    group.add_argument("--threads", type=number(int, 1, 1024), metavar="N", help="CPU threads (default: one a core)")
+    group.add_argument(
+        "--threads", type=number_parser(int, 1, 1024), metavar="N", help="CPU threads (default: one a core)"
+    )
 
 
 def add_ray(parser: argparse.ArgumentParser) -> None:
@@ -85,11 +87,11 @@ def add_ray(parser: argparse.ArgumentParser) -> None:
 
 def add_pair_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--seed", type=number(int, 0), default=0, metavar="N", help="seed of the perturbations (default: 0)"
+        "--seed", type=number_parser(int, 0), default=0, metavar="N", help="seed of the perturbations (default: 0)"
     )
     parser.add_argument(
         "--min-utterances",
-        type=number(int, 2),
+        type=number_parser(int, 2),
         default=2,
         metavar="N",
         help="leave out shorter dialogues (default: 2; the paper's DailyDialog figures use 5)",

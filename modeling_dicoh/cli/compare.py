@@ -11,13 +11,13 @@ from dataset_scripts.atomic import open_text
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
-from ..plain_text import one_line
+from ..plain_text import to_one_line
 from .arguments import add_inputs, add_model
 from .job import Job, open_job
-from .terminal import figure, interval, print_table, say
+from .terminal import format_figure, format_interval, print_table, say
 
 if TYPE_CHECKING:
-    from ..evaluation.comparison import Difference
+    from ..curation.comparison import Difference
 
 MAX_SYSTEMS = 50
 
@@ -42,7 +42,7 @@ def system_of(dialogue: Dialogue, field: str) -> str:
 
 def named_dialogues(job: Job, field: str | None, names: deque[str]) -> Iterator[Dialogue]:
     """The dialogues. The name of each one's system is appended to ``names``."""
-    from dataset_scripts.readers.inputs import read_dialogues
+    from dataset_scripts.inputs import read_dialogues
 
     seen: set[str] = set()
     labels = [source.label for source in job.sources]
@@ -63,7 +63,7 @@ def named_dialogues(job: Job, field: str | None, names: deque[str]) -> Iterator[
 
 
 def sentence(own: "Difference") -> str:
-    from ..evaluation.comparison import FEWEST_DIALOGUES
+    from ..curation.comparison import FEWEST_DIALOGUES
 
     value, low, high = own.estimate
     method = f"paired on {own.count:,} ids" if own.paired else "unpaired"
@@ -73,9 +73,7 @@ def sentence(own: "Difference") -> str:
         verdict = "The difference is within noise."
     else:
         verdict = f"{own.first if (value or 0) > 0 else own.second} is more coherent."
-    return (
-        f"{own.first} - {own.second}: {figure(value, 3, '+')} (95%: {interval(low, high, 3, '+')}, {method}). {verdict}"
-    )
+    return f"{own.first} - {own.second}: {format_figure(value, 3, '+')} (95%: {format_interval(low, high, 3, '+')}, {method}). {verdict}"
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -85,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
         names: deque[str] = deque()
         results = job.score(named_dialogues(job, arguments.by, names))
 
-        from ..evaluation.comparison import collect_systems, differences
+        from ..curation.comparison import collect_systems, differences
 
         systems = collect_systems((names.popleft(), result) for result in results)
         gaps = differences(systems)
@@ -98,11 +96,16 @@ def run(arguments: argparse.Namespace) -> None:
         print_table(
             ("system", "dialogues", "mean score", "95% interval"),
             [
-                (r["system"], f"{r['dialogues']:,}", figure(r["value"], 3), interval(r["low"], r["high"], 3))
+                (
+                    r["system"],
+                    f"{r['dialogues']:,}",
+                    format_figure(r["value"], 3),
+                    format_interval(r["low"], r["high"], 3),
+                )
                 for r in rows
             ],
         )
-        print("", *(one_line(sentence(own)) for own in gaps), sep="\n", flush=True)
+        print("", *(to_one_line(sentence(own)) for own in gaps), sep="\n", flush=True)
         say(job.summary())
         if arguments.output:
             records = [

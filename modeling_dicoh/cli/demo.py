@@ -6,13 +6,13 @@ from importlib.util import find_spec
 
 from dataset_scripts.errors import InputError
 
-from .arguments import add_model, number
+from .arguments import add_model, number_parser
 from .job import load_scorer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--port", type=number(int, 1, 65535), metavar="N", help="(default: the first free one from 7860)"
+        "--port", type=number_parser(int, 1, 65535), metavar="N", help="(default: the first free one from 7860)"
     )
     add_model(parser, role=False)
 
@@ -23,9 +23,9 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     scorer = load_scorer(arguments)
 
-    from ..hub.pipelines import pipeline_of
     from ..hub.space.app import launch
+    from ..integrations.pipelines import make_pipeline
 
     launch(
-        pipeline_of(scorer.model, scorer.tokenizer), server_name="127.0.0.1", server_port=arguments.port, share=False
+        make_pipeline(scorer.model, scorer.tokenizer), server_name="127.0.0.1", server_port=arguments.port, share=False
     )

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from dataset_scripts.atomic import open_text
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 from dataset_scripts.splits import SPLITS
 
 from ..evaluation.measurement import Measurement
 from .arguments import add_inputs, add_model, add_pair_settings
 from .job import load_pair_scorer, open_job
-from .terminal import figure, interval, print_table, say
+from .terminal import format_figure, format_interval, print_table, say
 
 HEADER = ("input", "split", "task", "measure", "count", "value", "95% interval", "length baseline")
 MEASURES = {"accuracy": "accuracy (%)", "spearman": "Spearman", "recall": "recall"}
@@ -48,9 +48,9 @@ def row(result: Measurement) -> tuple[str, ...]:
         result.task,
         MEASURES[result.metric],
         f"{result.count:,}",
-        figure(result.value, digits),
-        interval(result.low, result.high, digits),
-        figure(result.length_baseline, digits),
+        format_figure(result.value, digits),
+        format_interval(result.low, result.high, digits),
+        format_figure(result.length_baseline, digits),
     )
 
 

@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..shipped import RECOMMENDED_TURN_SCORE
-from .arguments import add_inputs, add_model, add_ray, number
+from ..storage.shipped import RECOMMENDED_TURN_SCORE
+from .arguments import add_inputs, add_model, add_ray, number_parser
 from .job import open_job
-from .terminal import counted, print_table, say
+from .terminal import format_count, print_table, say
 
 
 def share(text: str) -> float:
@@ -20,14 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--rejects", type=Path, metavar="FILE", help="write the rejected dialogues here")
     rule = parser.add_mutually_exclusive_group(required=True)
-    rule.add_argument("--min-score", type=number(float, 0, 1), metavar="X", help="keep dialogues that score at least X")
+    rule.add_argument(
+        "--min-score", type=number_parser(float, 0, 1), metavar="X", help="keep dialogues that score at least X"
+    )
     rule.add_argument(
         "--min-turn-score",
-        type=number(float, 0, 1),
+        type=number_parser(float, 0, 1),
         metavar="X",
         help=f"keep dialogues whose weakest reply scores at least X (recommended: {RECOMMENDED_TURN_SCORE})",
     )
-    rule.add_argument("--keep", type=number(share, 0, 1), metavar="SHARE", help="keep this best share, as 0.8 or 80%%")
+    rule.add_argument(
+        "--keep", type=number_parser(share, 0, 1), metavar="SHARE", help="keep this best share, as 0.8 or 80%%"
+    )
     parser.add_argument(
         "--reject-unjudged", action="store_true", help="also reject dialogues with no score or mostly unknown words"
     )
@@ -38,11 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with open_job(arguments, arguments.output, arguments.rejects) as job:
-        from ..scoring.filtering import Rule, filter_dialogues
+        from ..curation.filtering import Rule, filter_dialogues
 
         rule = Rule(arguments.min_score, arguments.min_turn_score, arguments.keep, arguments.reject_unjudged)
         summary = filter_dialogues(job.score, job.sources, rule, arguments.output, arguments.rejects, job.options)
-        read = counted(summary.kept + summary.rejected, "dialogue")
+        read = format_count(summary.kept + summary.rejected, "dialogue")
         say(f"Kept {summary.kept:,} of {read}; rejected {summary.rejected:,}.")
         if summary.no_score or summary.unknown_words:
             say(

@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
-from dataset_scripts.readers.options import ReadOptions
+from dataset_scripts.options import ReadOptions
 
 from ..scoring.result import NO_REPLY_BY_ROLE, UNKNOWN_WORDS, DialogueScore
-from .terminal import counted, say
+from .terminal import format_count, say
 
 if TYPE_CHECKING:
-    from dataset_scripts.readers.source import Source
+    from dataset_scripts.source import Source
 
+    from ..reply_models.scorer import PairScorer
     from ..scoring.scorer import Scorer
-    from ..weighting.pair_scorer import PairScorer
 
 Result = TypeVar("Result")
 PROGRESS_AFTER_SECONDS = {True: 2.0, False: 30.0}  # On a terminal, and in a log.
@@ -54,11 +54,11 @@ def load_pair_scorer(arguments: argparse.Namespace) -> "PairScorer | None":
     """The model, if it is a weighting model or a Dual Encoder."""
     if arguments.model is None:
         return None
-    from ..scoring.loading import judges_pairs
-    from ..weighting.pair_scorer import PairScorer
+    from ..reply_models.scorer import PairScorer
+    from ..storage.loading import is_reply_model
 
     _prepare_to_score(arguments)
-    is_one = judges_pairs(arguments.model)
+    is_one = is_reply_model(arguments.model)
     return PairScorer.from_pretrained(arguments.model, device=arguments.device) if is_one else None
 
 
@@ -88,7 +88,7 @@ class Job:
         return load_scorer(self.arguments)
 
     def dialogues(self) -> Iterator[Dialogue]:
-        from dataset_scripts.readers.inputs import read_dialogues
+        from dataset_scripts.inputs import read_dialogues
 
         return read_dialogues(self.sources, self.options)
 
@@ -103,7 +103,7 @@ class Job:
     def _on_ray(self, options: ReadOptions) -> Iterator[DialogueScore]:
         if not find_spec("ray"):
             raise InputError('--ray needs Ray. Install the extra: pip install ".[ray]" in the clone.')
-        from ..scoring.on_ray import Work, score_on_ray
+        from ..integrations.on_ray import Work, score_on_ray
 
         given = self.arguments
         return score_on_ray(
@@ -144,7 +144,7 @@ class Job:
     def _with_bar(self, results: Iterable[Result]) -> Iterator[Result]:
         from tqdm import tqdm
 
-        from dataset_scripts.readers.counting import estimate_count
+        from dataset_scripts.counting import estimate_count
 
         results = iter(results)
         is_terminal = sys.stderr.isatty()
@@ -168,7 +168,7 @@ class Job:
 
     def summary(self) -> str:
         scored = self.total - self.unscored
-        parts = [f"Scored {counted(self.total, 'dialogue')}"]
+        parts = [f"Scored {format_count(self.total, 'dialogue')}"]
         parts += [f"mean score {self.score_sum / scored:.2f}"] if scored else []
         parts += [f"{self.unscored:,} with no score"] if self.unscored else []
         parts += [f"{self.unknown:,} mostly unknown words"] if self.unknown else []
@@ -179,15 +179,15 @@ class Job:
 def open_job(arguments: argparse.Namespace, *outputs: Path | None) -> Iterator[Job]:
     """Check the inputs and outputs before any work, and say afterwards what was skipped and what was written."""
     from dataset_scripts.atomic import check_outputs
-    from dataset_scripts.readers.inputs import resolved
+    from dataset_scripts.inputs import resolve_inputs
 
     paths = [path for path in outputs if path]
-    with resolved(arguments.inputs) as sources:
+    with resolve_inputs(arguments.inputs) as sources:
         check_outputs(paths, [source.entry for source in sources])
         existing = [path for path in paths if path.is_file() or (path.is_dir() and any(path.iterdir()))]
         job = Job(arguments, sources)
         yield job
     if job.skipped:
-        say(f"Skipped {counted(job.skipped, 'invalid record')}, named above.")
+        say(f"Skipped {format_count(job.skipped, 'invalid record')}, named above.")
     for path in paths:
         say(f"{'Replaced' if path in existing else 'Wrote'} {path}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .arguments import add_inputs, add_pair_settings
 from .job import open_job
-from .terminal import counted, print_table, say
+from .terminal import format_count, print_table, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from dataset_scripts.corpora import read_corpora
-    from dataset_scripts.pairs_folder import write_pairs
+    from dataset_scripts.perturbed.folder import write_pairs
     from dataset_scripts.splits import SPLITS
 
     least = arguments.min_utterances
@@ -33,4 +33,4 @@ def run(arguments: argparse.Namespace) -> None:
         ]
         print_table(("pairs", *SPLITS), rows)
         if short := sum(len(dialogue.utterances) < least for own in corpora.values() for dialogue in own):
-            say(f"Left out {counted(short, 'dialogue')} of fewer than {least} utterances.")
+            say(f"Left out {format_count(short, 'dialogue')} of fewer than {least} utterances.")

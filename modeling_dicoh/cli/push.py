@@ -2,7 +2,7 @@
 
 import argparse
 
-from .terminal import counted, print_table, say
+from .terminal import format_count, print_table, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,5 +23,5 @@ def run(arguments: argparse.Namespace) -> None:
     )
     print_table(("file", "bytes"), [(name, f"{size:,}") for name, size in upload.sizes.items()])
     where = f"the {'private ' * arguments.private}{upload.repo_type} {arguments.repo_id}"
-    what = f"{counted(len(upload.sizes), 'file')} to {where}"
+    what = f"{format_count(len(upload.sizes), 'file')} to {where}"
     say(f"Would push {what}." if arguments.dry_run else f"Pushed {what}: {upload.url}")

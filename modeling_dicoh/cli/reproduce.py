@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dataset_scripts.atomic import open_text
 from dataset_scripts.errors import InputError
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
-from .arguments import add_hardware, number
+from .arguments import add_hardware, number_parser
 from .job import set_threads
 
 TABLES_FILE = "tables.md"
@@ -35,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trained-on", type=names, metavar="A,B", help="for coherence, only models trained on uo, ui, ur, euo or all"
     )
-    parser.add_argument("--seeds", type=number(int, 1), metavar="N", help="how many (default: 5; for weighting, 3)")
+    parser.add_argument(
+        "--seeds", type=number_parser(int, 1), metavar="N", help="how many (default: 5; for weighting, 3)"
+    )
     parser.add_argument("--settings", type=Path, metavar="FILE", help="a YAML file of sizes and epochs")
     add_hardware(parser)
 
@@ -60,7 +62,7 @@ def _coherence(arguments: argparse.Namespace, seeds: int) -> str:
     from ..reproduction.coherence.figures import draw_attention, draw_matrix
     from ..reproduction.coherence.run import reproduce_coherence
     from ..reproduction.coherence.tables import coherence_tables
-    from ..scoring.loading import choose_device
+    from ..storage.loading import choose_device
 
     set_threads(arguments)
     reproduce_coherence(arguments.data, arguments.output, settings, cells, choose_device(arguments.device))
@@ -81,7 +83,7 @@ def _weighting(arguments: argparse.Namespace, seeds: int) -> str:
 
     from ..reproduction.weighting.run import reproduce_weighting
     from ..reproduction.weighting.tables import weighting_tables
-    from ..scoring.loading import choose_device
+    from ..storage.loading import choose_device
 
     set_threads(arguments)
     device, folder = choose_device(arguments.device), arguments.output

@@ -13,11 +13,11 @@ from typing import TextIO
 from dataset_scripts.atomic import open_text
 from dataset_scripts.errors import InputError
 
-from ..plain_text import spreadsheet_text
+from ..plain_text import to_spreadsheet_cell
 from ..scoring.result import DialogueScore
 from .arguments import add_inputs, add_model, add_ray
 from .job import open_job
-from .terminal import figure, print_table, say
+from .terminal import format_figure, print_table, say
 
 TABLE_ROWS = 1000  # Each such block is aligned by itself, so that a long input streams.
 OTHER_FORMATS = (".parquet", ".xlsx", ".xls", ".tsv", ".html", ".zip")
@@ -40,7 +40,7 @@ def write_csv(results: Iterable[DialogueScore], stream: TextIO) -> None:
     writer = csv.writer(stream)
     writer.writerow(["id", "score", "turn_scores", "weakest_turn", "warnings"])
     writer.writerows(
-        [spreadsheet_text(own.id), own.score, json.dumps(own.turn_scores), own.weakest_turn, "; ".join(own.warnings)]
+        [to_spreadsheet_cell(own.id), own.score, json.dumps(own.turn_scores), own.weakest_turn, "; ".join(own.warnings)]
         for own in results
     )
 
@@ -49,8 +49,8 @@ def show_table(results: Iterable[DialogueScore], stream: TextIO) -> None:
     rows = (
         (
             own.id,
-            figure(own.score),
-            "-" if own.weakest_turn is None else f"{own.weakest_turn} ({figure(own.weakest_score)})",
+            format_figure(own.score),
+            "-" if own.weakest_turn is None else f"{own.weakest_turn} ({format_figure(own.weakest_score)})",
             "; ".join(own.warnings),
         )
         for own in results

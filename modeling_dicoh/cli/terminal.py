@@ -7,14 +7,14 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from ..plain_text import one_line
+from ..plain_text import to_one_line
 
 
 def say(message: str) -> None:
     """One line on standard error, above any progress bar."""
     from tqdm import tqdm
 
-    tqdm.write(one_line(message), file=sys.stderr)
+    tqdm.write(to_one_line(message), file=sys.stderr)
 
 
 class _Handler(logging.Handler):
@@ -35,15 +35,15 @@ def configure_logging() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def figure(value: float | None, digits: int = 2, sign: str = "") -> str:
+def format_figure(value: float | None, digits: int = 2, sign: str = "") -> str:
     return "-" if value is None else f"{value:{sign}.{digits}f}"
 
 
-def interval(low: float | None, high: float | None, digits: int, sign: str = "") -> str:
-    return "-" if low is None else f"{figure(low, digits, sign)} to {figure(high, digits, sign)}"
+def format_interval(low: float | None, high: float | None, digits: int, sign: str = "") -> str:
+    return "-" if low is None else f"{format_figure(low, digits, sign)} to {format_figure(high, digits, sign)}"
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -51,7 +51,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], file: T
     """Aligned columns. No cell is cut or wrapped."""
     from rich.cells import cell_len
 
-    lines = [list(map(one_line, row)) for row in (header, *rows)]
+    lines = [list(map(to_one_line, row)) for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))

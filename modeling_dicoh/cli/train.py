@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
-from .arguments import add_hardware, add_inputs, number
+from .arguments import add_hardware, add_inputs, number_parser
 from .job import open_job, set_threads
 from .terminal import say
 
@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="go on with the unfinished run in DIR")
     parser.add_argument("--model", metavar="NAME_OR_DIR", help="start from this checkpoint")
     parser.add_argument("--vectors", metavar="FILE", help="a GloVe text file (default: the vectors that ship)")
-    parser.add_argument("--epochs", type=number(int, 1), metavar="N", help="overrides the recipe")
-    parser.add_argument("--seed", type=number(int, 0), metavar="N", help="overrides the recipe")
+    parser.add_argument("--epochs", type=number_parser(int, 1), metavar="N", help="overrides the recipe")
+    parser.add_argument("--seed", type=number_parser(int, 0), metavar="N", help="overrides the recipe")
     parser.add_argument(
         "--perturbation", action="append", choices=PERTURBATIONS, help="overrides the recipe; may be repeated"
     )

@@ -10,10 +10,10 @@ from dataset_scripts.atomic import open_text
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
-from ..weighting.export import Weights, turn_weights, weighted_pairs, weighted_record
+from ..curation.weighing import Weights, make_weighted_exchanges, make_weighted_record, weigh_turns
 from .arguments import add_inputs, add_model
 from .job import Job, load_pair_scorer, open_job
-from .terminal import counted, say
+from .terminal import format_count, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def _weighed(job: Job) -> Iterator[tuple[Dialogue, Weights]]:
         dialogues, to_weigh = tee(job.dialogues())
         yield from job.with_progress(zip(dialogues, scorer.stream(to_weigh, role=role), strict=True))
     else:
-        yield from ((dialogue, turn_weights(dialogue, result, role)) for dialogue, result in job.scored_dialogues())
+        yield from ((dialogue, weigh_turns(dialogue, result, role)) for dialogue, result in job.scored_dialogues())
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -46,12 +46,12 @@ def run(arguments: argparse.Namespace) -> None:
             replies += len(weights) - weights.count(None)
             total += sum(filter(None, weights))
             if arguments.format == "records":
-                stream.write(weighted_record(dialogue, weights))
+                stream.write(make_weighted_record(dialogue, weights))
             else:
-                stream.writelines(json.dumps(pair) + "\n" for pair in weighted_pairs(dialogue, weights))
+                stream.writelines(json.dumps(pair) + "\n" for pair in make_weighted_exchanges(dialogue, weights))
         if arguments.role and job.total > 1 and not replies:
             raise InputError(f"no dialogue has a reply by {arguments.role!r}. Give --role a speaker of the input.")
-        parts = [f"Weighed {counted(job.total, 'dialogue')}", f"replies: {replies:,}"]
+        parts = [f"Weighed {format_count(job.total, 'dialogue')}", f"replies: {replies:,}"]
         parts += [f"mean weight {total / replies:.2f}"] if replies else []
-        parts += [f"{counted(job.unknown, 'dialogue')} mostly unknown words"] if job.unknown else []
+        parts += [f"{format_count(job.unknown, 'dialogue')} mostly unknown words"] if job.unknown else []
         say("; ".join(parts) + ".")

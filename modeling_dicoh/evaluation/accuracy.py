@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dataset_scripts.pairs import PairGroup
+from dataset_scripts.perturbed.pairs import PairGroup
 
-from ..scoring.batching import batches
+from ..scoring.batching import make_batches
 from ..scoring.scorer import Scorer
 
 # Texts that differ only in case or spacing have the same tokens, and then differ in score by rounding alone.
@@ -21,10 +21,10 @@ def pair_credit(original: ArrayLike, perturbed: ArrayLike, tie: float = 0.0) -> 
     return np.where(np.abs(margins) <= tie, 0.5, margins > 0)
 
 
-def group_credits(scorer: Scorer, groups: Iterable[PairGroup]) -> list[NDArray[np.float64]]:
+def rank_pair_groups(scorer: Scorer, groups: Iterable[PairGroup]) -> list[NDArray[np.float64]]:
     """For each original, the credit for each of its perturbations. A mirrored pair would get the same."""
     credits = []
-    for batch in batches(groups, lambda group: group.original * (1 + len(group.perturbed) // 2)):
+    for batch in make_batches(groups, lambda group: group.original * (1 + len(group.perturbed) // 2)):
         _, output = scorer.run([turns for group in batch for turns in (group.original, *group.perturbed)])
         # Logits, because the sigmoid of the paper's unbounded score would round large ones to a tie.
         logits = iter(output["logits"][:, 0].tolist())

@@ -10,11 +10,11 @@ from dataset_scripts.dialogue import Dialogue, Turn, texts
 from dataset_scripts.errors import InputError
 from dataset_scripts.splits import text_digest
 
+from ..intervals import mean_estimate, spearman, spearman_estimate
 from ..scoring.result import DialogueScore
 from ..scoring.scorer import Scorer
 from .accuracy import pair_credit
 from .measurement import Measurement
-from .statistics import mean_estimate, spearman, spearman_estimate
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,9 @@ def _check_half(name: str, split: str, count: int) -> None:
         raise InputError(f"{name}: nothing to measure in the {split} half. Use --split all.")
 
 
-def rating_agreement(scorer: Scorer, name: str, dialogues: Sequence[Dialogue], split: str, rated: str) -> Measurement:
+def measure_rating_agreement(
+    scorer: Scorer, name: str, dialogues: Sequence[Dialogue], split: str, rated: str
+) -> Measurement:
     """Spearman correlation with the ``rating`` of each ``rated`` thing: the last ``turn``, or the ``dialogue``."""
 
     def context(dialogue: Dialogue) -> tuple[Turn, ...]:
@@ -80,7 +82,9 @@ def rating_agreement(scorer: Scorer, name: str, dialogues: Sequence[Dialogue], s
     )
 
 
-def reply_accuracy(scorer: Scorer, name: str, contexts: Sequence[Dialogue], split: str) -> Iterator[Measurement]:
+def measure_reply_accuracy(
+    scorer: Scorer, name: str, contexts: Sequence[Dialogue], split: str
+) -> Iterator[Measurement]:
     """How often a good reply scores above a bad one, in a set laid out like DailyDialog++."""
     chosen = [context for context in contexts if split in ("all", half_of(context.turns))]
     _check_half(name, split, len(chosen))

@@ -4,27 +4,27 @@ from collections.abc import Iterable, Iterator
 
 from dataset_scripts.corpora import read_corpora
 from dataset_scripts.errors import InputError
-from dataset_scripts.readers.inputs import Input
-from dataset_scripts.readers.options import ReadOptions
+from dataset_scripts.inputs import Input
+from dataset_scripts.options import ReadOptions
 from dataset_scripts.splits import assign_splits
 
-from ..weighting.pair_scorer import PairScorer
-from ..weighting.recall import CANDIDATES, RANKS, draw_candidates, recall_credits, tfidf_scores
-from ..weighting.stored_weights import rejoined, weighted_reply_pairs
+from ..intervals import mean_estimate
+from ..reply_models.scorer import PairScorer
+from ..reply_models.stored_weights import cut_weighted_exchanges, rejoin_dialogues
 from .measurement import Measurement
+from .recall import CANDIDATES, RANKS, draw_candidates, recall_credits, tfidf_scores
 from .run import Protocol, split_to_measure
-from .statistics import mean_estimate
 
 
 def evaluate_retrieval(
     scorer: PairScorer, inputs: Iterable[Input], protocol: Protocol, options: ReadOptions | None = None
 ) -> Iterator[Measurement]:
     for name, records in read_corpora(inputs, options).items():
-        dialogues = list(rejoined(records))
+        dialogues = list(rejoin_dialogues(records))
         splits = assign_splits(dialogues)
         split = protocol.split or split_to_measure(scorer.model, name, dialogues, splits)
         chosen = dialogues if split == "all" else splits[split]
-        pairs = scorer.preprocessor.encode([pair for dialogue in chosen for pair in weighted_reply_pairs(dialogue)])
+        pairs = scorer.preprocessor.encode([pair for dialogue in chosen for pair in cut_weighted_exchanges(dialogue)])
         try:
             candidates = draw_candidates([pair.response for pair in pairs], seed=protocol.seed)
         except InputError as error:

@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from dataset_scripts.corpora import corpus_pair_groups, read_corpora
+from dataset_scripts.corpora import perturb_corpora, read_corpora
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
-from dataset_scripts.pairs import PairGroup
-from dataset_scripts.pairs_folder import is_pairs_folder, read_pair_groups
-from dataset_scripts.perturbations import PERTURBATIONS
-from dataset_scripts.readers.inputs import UNREADABLE, Input, parts_of, resolved
-from dataset_scripts.readers.options import ReadOptions
-from dataset_scripts.readers.source import Source
+from dataset_scripts.inputs import UNREADABLE, Input, list_parts, resolve_inputs
+from dataset_scripts.options import ReadOptions
+from dataset_scripts.perturbed.folder import is_pairs_folder, read_pair_groups
+from dataset_scripts.perturbed.pairs import PairGroup
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
+from dataset_scripts.source import Source
 from dataset_scripts.splits import SPLITS, assign_splits
 
-from ..hub.record import record_of
+from ..intervals import Estimate, mean_estimate
 from ..model.saving import CompleteFolderModel
 from ..scoring.scorer import Scorer
-from .accuracy import group_credits
+from ..storage.record import find_record
+from .accuracy import rank_pair_groups
 from .measurement import Measurement
 from .overlap import TrainingOverlap
-from .ratings import GOOD_REPLIES, rating_agreement, reply_accuracy
-from .statistics import Estimate, mean_estimate
+from .ratings import GOOD_REPLIES, measure_rating_agreement, measure_reply_accuracy
 
 
 @dataclass(frozen=True)
@@ -48,27 +48,27 @@ def evaluate(
 ) -> Iterator[Measurement]:
     """Measure a model on each input in turn."""
     options = options or ReadOptions()
-    with resolved(inputs) as sources:
+    with resolve_inputs(inputs) as sources:
         plain = []
         for source in chain.from_iterable(map(_sets_in, sources)):
             if isinstance(source.entry, Path) and is_pairs_folder(source.entry):
                 yield from _on_pairs(scorer, source.entry, protocol)
             elif _mentions(source, GOOD_REPLIES):
                 for name, contexts in read_corpora([source], replace(options, column="context")).items():
-                    yield from reply_accuracy(scorer, name, contexts, protocol.split or "test")
+                    yield from measure_reply_accuracy(scorer, name, contexts, protocol.split or "test")
             else:
                 plain.append(source)
         for name, dialogues in read_corpora(plain, options).items():
             if protocol.rated or any("rating" in dialogue.fields for dialogue in dialogues):
                 rated = protocol.rated or ("turn" if name.endswith("_turns") else "dialogue")
-                yield rating_agreement(scorer, name, dialogues, protocol.split or "test", rated)
+                yield measure_rating_agreement(scorer, name, dialogues, protocol.split or "test", rated)
             else:
-                yield from on_dialogues(scorer, name, dialogues, protocol)
+                yield from evaluate_dialogues(scorer, name, dialogues, protocol)
 
 
 def _sets_in(source: Source) -> list[Source]:
     """A folder is one corpus, but each rated set in one stands alone."""
-    parts = [source] if is_pairs_folder(str(source.entry)) else parts_of(source)
+    parts = [source] if is_pairs_folder(str(source.entry)) else list_parts(source)
     return parts if any(_mentions(part, "rating") or _mentions(part, GOOD_REPLIES) for part in parts) else [source]
 
 
@@ -83,18 +83,20 @@ def split_to_measure(
     model: CompleteFolderModel, name: str, dialogues: Sequence[Dialogue], splits: dict[str, list[Dialogue]]
 ) -> str:
     has_splits = any(dialogue.split for dialogue in dialogues)
-    was_trained_on = name in (record_of(model) or {}).get("corpora", ())
+    was_trained_on = name in (find_record(model) or {}).get("corpora", ())
     return "test" if splits["test"] and (has_splits or was_trained_on) else "all"
 
 
-def on_dialogues(scorer: Scorer, name: str, dialogues: Sequence[Dialogue], protocol: Protocol) -> list[Measurement]:
+def evaluate_dialogues(
+    scorer: Scorer, name: str, dialogues: Sequence[Dialogue], protocol: Protocol
+) -> list[Measurement]:
     """Accuracy on fixed perturbations: the same pairs that ``dicoh pairs`` writes."""
     splits = assign_splits(dialogues)
     has_splits = any(dialogue.split for dialogue in dialogues)
     split = protocol.split or split_to_measure(scorer.model, name, dialogues, splits)
     groups = {
         kind: list(
-            corpus_pair_groups(
+            perturb_corpora(
                 [dialogues if split == "all" else splits[split]],
                 kind,
                 seed=protocol.seed,
@@ -139,7 +141,7 @@ def _accuracies(
         )
     results = []
     for kind, own in groups.items():
-        accuracies = [100 * credits.mean() for credits in group_credits(scorer, own)]
+        accuracies = [100 * credits.mean() for credits in rank_pair_groups(scorer, own)]
         variants = {"all": accuracies}
         if overlap:
             fresh = zip(accuracies, own, strict=True)

@@ -1,1 +1,1 @@
-"""Checkpoint folders, their cards, and the Hugging Face Hub."""
+"""Uploads to the Hugging Face Hub."""

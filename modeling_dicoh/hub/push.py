@@ -12,12 +12,12 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from dataset_scripts.errors import InputError, first_line
-from dataset_scripts.pairs_folder import is_pairs_folder, pairs_files
+from dataset_scripts.perturbed.folder import is_pairs_folder, list_pairs_files
 
 from ..model.saving import PublicRepositoryError, commit_files
-from ..scoring.loading import load_any_checkpoint, load_checkpoint
 from ..scoring.scorer import Scorer
-from .folder import ENDPOINT, save_complete_folder
+from ..storage.loading import load_any_checkpoint, load_checkpoint
+from ..storage.saving import ENDPOINT, save_complete_folder
 
 SPACE = Path(__file__).parent / "space"
 LOGIN = "Run `hf auth login`, or set HF_TOKEN to a token that may write."
@@ -56,7 +56,7 @@ def push(
     check_can_push(repo_id, token, dry_run=dry_run)
     with tempfile.TemporaryDirectory(prefix="dicoh-") as stage:
         if not isinstance(source, Scorer) and is_pairs_folder(source) and not space:
-            repo_type, folder, paths = "dataset", Path(source), pairs_files(Path(source))
+            repo_type, folder, paths = "dataset", Path(source), list_pairs_files(Path(source))
         else:
             repo_type, folder = "space" if space else "model", Path(stage)
             load = load_checkpoint if space else load_any_checkpoint

@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, embedding
 from transformers.utils import ModelOutput
 
 from .configuration_pairs import DualEncoderConfig, PairConfig, WeightingConfig
-from .layers import in_order, length_groups, run_lstm
+from .layers import group_by_length, join_in_order, run_lstm
 from .saving import CompleteFolderModel
 
 
@@ -45,7 +45,7 @@ class TextEncoder(nn.Module):
             raise ValueError("a context or a response holds no words.")
         distinct, words = torch.unique(input_ids[is_word], return_inverse=True)
         table = self.projection(self.word_vectors(distinct))
-        groups = list(length_groups(is_word.sum(dim=1)))
+        groups = list(group_by_length(is_word.sum(dim=1)))
         vectors = []
         for group in groups:
             states = run_lstm(self.recurrent, embedding(words[group.positions], table))  # (steps, texts, hidden)
@@ -53,7 +53,7 @@ class TextEncoder(nn.Module):
                 vectors.append(states.masked_fill(~group.mask[..., None], -torch.inf).max(dim=0).values)
             else:
                 vectors.append(states[group.lengths - 1, torch.arange(len(group.lengths), device=states.device)])
-        return self.dropout(in_order(vectors, [group.members for group in groups]).float())  # (texts, hidden)
+        return self.dropout(join_in_order(vectors, [group.members for group in groups]).float())  # (texts, hidden)
 
 
 class PairModel(CompleteFolderModel):

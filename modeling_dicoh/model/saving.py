@@ -25,7 +25,7 @@ TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jin
 ENDPOINT_FILES = ("handler.py", "requirements.txt")
 
 
-def weights_digest(weights: dict[str, Tensor]) -> str:
+def digest_weights(weights: dict[str, Tensor]) -> str:
     """Identifies the trained weights, so that results are never shown beside weights that they were not measured on."""
     digest = sha256()
     for name in sorted(set(weights) - {WORD_VECTORS}):
@@ -100,7 +100,7 @@ class CompleteFolderModel(PreTrainedModel):
             own = Path(__file__).with_name(name)
             files[name] = own if own.exists() else self._beside(name)
         record = self._beside(RECORD_FILE)
-        if record and json.loads(record.read_bytes()).get("weights_sha256") == weights_digest(weights):
+        if record and json.loads(record.read_bytes()).get("weights_sha256") == digest_weights(weights):
             files |= {RECORD_FILE: record, CARD_FILE: self._beside(CARD_FILE)}
         for name, path in files.items():
             if path and path.resolve() != (folder / name).resolve():

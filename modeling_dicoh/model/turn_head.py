@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag, gelu, normalize
 
 from .configuration_dicoh import DiCohConfig
-from .layers import CausalLSTM, Dense, in_blocks
+from .layers import CausalLSTM, Dense, apply_in_blocks
 from .packing import PackedDialogues, offsets_in, starts_of
 from .utterance_encoder import COSINE_SCALE, Utterances
 from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap
@@ -65,7 +65,7 @@ class TurnHead(nn.Module):
     def forward(self, reading: Reading, batch: PackedDialogues) -> Tensor:
         """The calibrated logit of every turn."""
         turns = torch.arange(len(batch.turns), device=batch.turns.device)
-        logits = in_blocks(partial(self.judge, reading), batch.turns, turns)
+        logits = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
         logits = self.calibration[0].exp() * logits + self.calibration[1]
         openings = starts_of(batch.dialogue_lengths)
         return logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
@@ -73,8 +73,8 @@ class TurnHead(nn.Module):
     def read(self, utterances: Utterances, batch: PackedDialogues) -> Reading:
         """Compute all that depends on an utterance alone or on a context alone."""
         means = utterances.means
-        vectors = in_blocks(self._vectors, utterances.vectors, utterances.ends, means)
-        topics = nn.functional.pad(in_blocks(self._topics, means), (0, 0, 0, 1))
+        vectors = apply_in_blocks(self._vectors, utterances.vectors, utterances.ends, means)
+        topics = nn.functional.pad(apply_in_blocks(self._topics, means), (0, 0, 0, 1))
 
         back = torch.arange(1, CONTEXT_TURNS + 1, device=means.device)
         before = (torch.arange(len(batch.turns), device=means.device)[:, None] - back).clamp(min=0)
@@ -88,7 +88,7 @@ class TurnHead(nn.Module):
             replies=self.reply(vectors),
             keys=self.key(vectors),
             topics=topics,
-            queries=in_blocks(lambda *parts: self.query(torch.cat(parts, dim=1)), states, previous),
+            queries=apply_in_blocks(lambda *parts: self.query(torch.cat(parts, dim=1)), states, previous),
             contexts=self.context(states),
             context_topics=normalize(embedding_bag(earlier % len(topics), topics, mode="sum")),
             earlier=earlier,

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
-from dataset_scripts.readers.inputs import read_dialogues
-from dataset_scripts.readers.options import ReadOptions
+from dataset_scripts.inputs import read_dialogues
+from dataset_scripts.options import ReadOptions
 
 
 def data_file(data: Path, name: str) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..parsing import Parse, RememberedParses
+from ..reply_models.parsing import Parse, RememberedParses
 from .journal import Journal
 
 

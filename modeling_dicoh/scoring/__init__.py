@@ -1,1 +1,1 @@
-"""Scoring dialogues, and what is done with the scores."""
+"""Scores dialogues."""

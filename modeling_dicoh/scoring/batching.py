@@ -11,7 +11,7 @@ BATCH_CHARACTERS = 400_000
 TURN_CHARACTERS = 30  # What a turn costs besides its words.
 
 
-def batches(items: Iterable[Item], turns_of: Callable[[Item], Sequence[Turn]]) -> Iterator[list[Item]]:
+def make_batches(items: Iterable[Item], turns_of: Callable[[Item], Sequence[Turn]]) -> Iterator[list[Item]]:
     """Group items in order, by the amount of text. A dialogue is never split."""
     batch: list[Item] = []
     size = 0

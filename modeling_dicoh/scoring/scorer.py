@@ -11,17 +11,17 @@ from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.dialogue import Dialogue, Turn, role_of, texts
 from dataset_scripts.errors import InputError
-from dataset_scripts.readers.objects import as_dialogues
+from dataset_scripts.objects import as_dialogues
 
 from ..model import DiCohForCoherence
 from ..model.modeling_coherence import DiCohOutput
 from ..model.packing import PackedDialogues, pack
 from ..model.verdict import spread, verdict
-from ..shipped import DEFAULT_CHECKPOINT
+from ..storage.loading import Checkpoint, choose_device, load_checkpoint
+from ..storage.shipped import DEFAULT_CHECKPOINT
 from ..tokenization.lexicon import Lexicon
 from ..tokenization.subwords import SubwordLexicon
-from .batching import batches
-from .loading import Checkpoint, choose_device, load_checkpoint
+from .batching import make_batches
 from .result import NO_REPLY_BY_ROLE, TOO_SHORT, UNKNOWN_WORDS, DialogueScore
 from .unknown_words import UnknownWords
 
@@ -51,7 +51,7 @@ class Scorer:
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write a complete folder, which loads without this package."""
-        from ..hub.folder import save_complete_folder
+        from ..storage.saving import save_complete_folder
 
         save_complete_folder(self.model, self.tokenizer, folder)
 
@@ -82,7 +82,7 @@ class Scorer:
             raise InputError(
                 "the paper's head scores whole dialogues, so no role can be chosen. Use the default model."
             )
-        for batch in batches(as_dialogues(dialogues, column), lambda dialogue: dialogue.turns):
+        for batch in make_batches(as_dialogues(dialogues, column), lambda dialogue: dialogue.turns):
             yield from self._score_batch(batch, role_of(role))
 
     def _score_batch(self, dialogues: list[Dialogue], role: str | None) -> Iterator[DialogueScore]:

@@ -1,1 +1,1 @@
-"""The GloVe tokenizer."""
+"""Turns text into the token ids that a model reads."""

@@ -12,7 +12,7 @@ from ..model.frozen_encoder import fetched
 from .glove import CHAT_TEMPLATE, NEWLINE, SPACED_CONTRACTION, plain_marks
 
 
-def subword_tokenizer(encoder: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
+def build_subword_tokenizer(encoder: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
     """A tokenizer that neither truncates nor adds marks, and the entries of ``DiCohConfig`` that describe it."""
     own = fetched(AutoTokenizer.from_pretrained, encoder)
     if own.pad_token is None or own.unk_token is None or len(own) <= len(own.all_special_tokens):

@@ -11,12 +11,12 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from dataset_scripts.errors import InputError
 
-from ..hub.folder import save_complete_folder
-from ..hub.record import new_record, read_record, record_of
-from ..model.saving import RECORD_FILE, CompleteFolderModel, weights_digest
-from ..scoring.loading import Checkpoint, load_any_checkpoint
+from ..model.saving import RECORD_FILE, CompleteFolderModel, digest_weights
+from ..storage.loading import Checkpoint, load_any_checkpoint
+from ..storage.record import find_record, make_record, read_record
+from ..storage.saving import save_complete_folder
 from .loop import TrainingLoop
-from .recipe import recipe_from
+from .recipe import parse_recipe
 from .state import STATE_FILE, Progress, read_progress
 from .task import Task
 from .tracking import LOG_FILE, LOG_FOLDER, start_tracking
@@ -48,12 +48,12 @@ def fit(task: Task, run: Run) -> None:
     settings = {
         "recipe": task.recipe.model_dump(mode="json"),
         "input": task.digest,
-        "starting weights": weights_digest(run.start.state_dict()) if run.start else None,
-        "word vectors": weights_digest(model.get_input_embeddings().state_dict()),
+        "starting weights": digest_weights(run.start.state_dict()) if run.start else None,
+        "word vectors": digest_weights(model.get_input_embeddings().state_dict()),
         "precision": run.precision,
         "number of processes": accelerator.num_processes,
     }
-    earlier = record_of(run.start) if run.start else None  # Before training changes its weights.
+    earlier = find_record(run.start) if run.start else None  # Before training changes its weights.
     is_unfinished = (folder / STATE_FILE).exists()
     if not is_unfinished and (finished := read_record(folder)):
         _check_settings(folder, finished["settings"], settings)
@@ -69,7 +69,7 @@ def fit(task: Task, run: Run) -> None:
             own.finish()
         if accelerator.is_main_process:
             name = Path(run.recipe_name).stem
-            record = new_record(model, name, task.dialogue_counts, progress, earlier, run.start_name)
+            record = make_record(model, name, task.dialogue_counts, progress, earlier, run.start_name)
             save_complete_folder(model.eval(), task.tokenizer, folder, record)
             (folder / STATE_FILE).unlink()
             best = progress.best_epoch
@@ -93,7 +93,7 @@ def check_folder(folder: Path, resume: bool) -> None:
 
 def _check_settings(folder: Path, earlier: dict[str, Any], now: dict[str, Any]) -> None:
     # Through the recipe's class, so that a setting added by a later release takes its default.
-    earlier = earlier | recipe_from(earlier["recipe"]).model_dump(mode="json")
+    earlier = earlier | parse_recipe(earlier["recipe"]).model_dump(mode="json")
     for name, value in (now["recipe"] | now).items():
         if name != "recipe" and earlier.get(name) != value:
             raise InputError(

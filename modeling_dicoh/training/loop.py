@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from dataset_scripts.errors import InputError
 
 from .recipe import Schedule
-from .state import STATE_FILE, Progress, restore_state, save_state, set_trained_weights, trained_weights
+from .state import STATE_FILE, Progress, copy_trained_weights, restore_state, save_state, set_trained_weights
 from .task import Task
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class TrainingLoop:
             progress.epochs.append(result | self.task.validate(self.accelerator))
             progress.loss_sum = 0.0
             if progress.best_epoch is progress.epochs[-1]:
-                self.best = trained_weights(self.model)
+                self.best = copy_trained_weights(self.model)
             self._save(folder, progress)
             self._report(progress)
         set_trained_weights(self.model, self.best)

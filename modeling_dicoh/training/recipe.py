@@ -116,7 +116,7 @@ class Recipe(Schedule):
     validation_perturbations: PositiveInt = 20
 
 
-class PairArchitecture(Settings):
+class ReplyArchitecture(Settings):
     """The arguments of ``PairConfig`` that a recipe sets."""
 
     head: Literal["weighting", "dual-encoder"]
@@ -138,10 +138,10 @@ class PairArchitecture(Settings):
         return features
 
 
-class PairRecipe(Schedule):
+class ReplyRecipe(Schedule):
     """A weighting model's or a Dual Encoder's. See ``docs/weighting.md``."""
 
-    model: PairArchitecture
+    model: ReplyArchitecture
     vocabulary_size: Annotated[int, Field(ge=10)] = 25_000
     word_vectors: Literal["frozen", "tuned", "random"] = "random"
     embedding_size: PositiveInt = 300
@@ -151,23 +151,23 @@ class PairRecipe(Schedule):
     validation_pairs: AtLeastTwo = 5000
 
 
-def recipe_from(settings: dict[str, Any]) -> Recipe | PairRecipe:
+def parse_recipe(settings: dict[str, Any]) -> Recipe | ReplyRecipe:
     head = settings["model"].get("head") if isinstance(settings.get("model"), dict) else None
-    return (PairRecipe if head in ("weighting", "dual-encoder") else Recipe).model_validate(settings)
+    return (ReplyRecipe if head in ("weighting", "dual-encoder") else Recipe).model_validate(settings)
 
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.yaml"))
 
 
-def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe | PairRecipe:
+def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe | ReplyRecipe:
     """Load a named recipe or a file, with ``overrides`` on top."""
-    with explained(f"recipe {recipe}"):
-        return recipe_from(_merge(_read(os.fspath(recipe), ()), overrides))
+    with explain_refusal(f"recipe {recipe}"):
+        return parse_recipe(_merge(_read(os.fspath(recipe), ()), overrides))
 
 
 @contextmanager
-def explained(place: str) -> Iterator[None]:
+def explain_refusal(place: str) -> Iterator[None]:
     """Turn a refusal of settings into one line."""
     try:
         yield
@@ -180,7 +180,7 @@ def explained(place: str) -> Iterator[None]:
 
 def load_settings(kind: type[Kind], path: Path | None) -> Kind:
     """From a YAML file; without one, the defaults."""
-    with explained(str(path)):
+    with explain_refusal(str(path)):
         return kind.model_validate(read_settings(path, str(path)) if path else {})
 
 

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from dataset_scripts.errors import InputError
-from dataset_scripts.readers.options import ReadOptions
+from dataset_scripts.options import ReadOptions
 
-from ..scoring.loading import Checkpoint, choose_device, load_checkpoint
+from ..reply_models.scorer import PairScorer
 from ..scoring.scorer import Scorer
-from ..weighting.pair_scorer import PairScorer
-from .coherence_task import CoherenceTask
+from ..storage.loading import Checkpoint, choose_device, load_checkpoint
+from .coherence.starting_point import continue_model, create_model
+from .coherence.task import CoherenceTask
+from .coherence.vector_cache import cache_vectors
 from .fit import Run, check_folder, fit
 from .inputs import Inputs, load_corpora
 from .loop import PRECISIONS
-from .pair_inputs import load_pair_task
-from .recipe import PairRecipe, load_recipe
-from .starting_point import continued_model, new_model
-from .vector_cache import cached_vectors
+from .recipe import ReplyRecipe, load_recipe
+from .reply_models.inputs import load_reply_task
 
 logger = logging.getLogger(__name__)
 RECIPE_FOR_HEAD = {"turn": "fine-tune", "paper": "m-dicoh"}
@@ -78,10 +78,10 @@ def train(
         raise InputError(f"recipe {recipe} takes no good examples. Leave out --good, or use --recipe weighting.")
     run = Run(Path(output), recipe, hardware, precision, tracker)
 
-    if isinstance(chosen, PairRecipe):
+    if isinstance(chosen, ReplyRecipe):
         if start:
             raise InputError(f"recipe {recipe} trains a new model. Leave out --model.")
-        task = load_pair_task(inputs, good, chosen, vectors, read_options)
+        task = load_reply_task(inputs, good, chosen, vectors, read_options)
         fit(task, run)
         return task.scorer
 
@@ -90,10 +90,10 @@ def train(
     if chosen.acts and not acts and chosen.model.head == "paper":
         logger.warning("The dialogues have no act labels, so this trains S-DiCoh: the coherence loss alone.")
     if start:
-        scorer = Scorer(continued_model(start[0], chosen, acts), start[1])
+        scorer = Scorer(continue_model(start[0], chosen, acts), start[1])
         run = replace(run, start=start[0], start_name=model)
     else:
-        scorer = Scorer(*new_model(chosen, acts, vectors))
-    with cached_vectors(scorer.model):
+        scorer = Scorer(*create_model(chosen, acts, vectors))
+    with cache_vectors(scorer.model):
         fit(CoherenceTask(scorer, corpora, chosen), run)
     return scorer

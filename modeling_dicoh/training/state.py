@@ -35,7 +35,7 @@ class Progress:
         return max(reversed(self.epochs), key=lambda epoch: epoch["accuracy"])
 
 
-def trained_weights(model: nn.Module) -> dict[str, Tensor]:
+def copy_trained_weights(model: nn.Module) -> dict[str, Tensor]:
     frozen = [name for name, parameter in model.named_parameters() if not parameter.requires_grad]
     return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items() if name not in frozen}
 
@@ -47,7 +47,7 @@ def set_trained_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
 def save_state(
     folder: Path, progress: Progress, model: nn.Module, optimizer: torch.optim.Optimizer, best: dict[str, Tensor]
 ) -> None:
-    tensors = {f"model/{name}": tensor for name, tensor in trained_weights(model).items()}
+    tensors = {f"model/{name}": tensor for name, tensor in copy_trained_weights(model).items()}
     tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
     for name, parameter in model.named_parameters():
         tensors |= {f"optimizer/{name}/{key}": value.cpu() for key, value in optimizer.state.get(parameter, {}).items()}

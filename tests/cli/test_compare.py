@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from modeling_dicoh.evaluation.comparison import System, difference
+from modeling_dicoh.curation.comparison import System, difference
 
 from chats import BROKEN, orders, write_lines
 

@@ -1,6 +1,6 @@
 import pytest
 
-from modeling_dicoh.scoring import html_report
+from modeling_dicoh.curation import html_report
 
 from chats import BROKEN, HOTEL, messages, write_lines
 

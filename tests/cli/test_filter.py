@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dataset_scripts import read_dialogues
-from dataset_scripts.writers.text import JsonLinesWriter
+from dataset_scripts.forms.text_writers import JsonLinesWriter
 
 from chats import BROKEN, GERMAN, HOTEL, messages, orders, read_lines, write_lines
 from forms import HEADER, NAMES, NOT_WRITABLE, RECORDS, ROWS, TEXTS, write_form

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from dataset_scripts.dialogue import Turn
 from modeling_dicoh import COHERENCE_MEASUREMENT, PAIRWISE_ACCURACY_METRIC
 from modeling_dicoh.evaluation.overlap import TrainingOverlap
-from modeling_dicoh.evaluation.statistics import mean_estimate, spearman_estimate
+from modeling_dicoh.intervals import mean_estimate, spearman_estimate
 
 from chats import BROKEN, HOTEL, messages, orders, read_lines, write_lines
 

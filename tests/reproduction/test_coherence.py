@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 import yaml
 
-from dataset_scripts.perturbations import PERTURBATIONS
-from modeling_dicoh import parsing
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
+from modeling_dicoh.reply_models import parsing
 from modeling_dicoh.reproduction.coherence.networks import recipe_of
 from modeling_dicoh.reproduction.coherence.plan import ACT_MODELS, ALL, CORPORA, TITLES, Cell, CoherenceSettings, cells
 from modeling_dicoh.reproduction.coherence.tables import coherence_tables
@@ -100,7 +100,7 @@ def test_mistakes_are_named_before_any_work(reproduce, dicoh, tmp_path, monkeypa
     assert "no experiment fits" in reproduce("--models", "s-dap", "--corpora", "switchboard").error
     assert "swda.zip: not found" in reproduce("--data", tmp_path, "--corpora", "switchboard").error
     monkeypatch.setattr(parsing, "SPACY_MODEL", "no_such_model")
-    parsing.english.cache_clear()
+    parsing.load_english.cache_clear()
     assert "--models can leave out" in reproduce().error
     assert not (tmp_path / "out").exists()
     assert reproduce("--models", "random").status == 0

@@ -11,7 +11,7 @@ from modeling_dicoh import Scorer
 from modeling_dicoh.model.layers import BLOCK_ROWS
 from modeling_dicoh.scoring import batching
 from modeling_dicoh.scoring.result import NO_REPLY_BY_ROLE, TOO_SHORT, UNKNOWN_WORDS
-from modeling_dicoh.shipped import NAMES, RECOMMENDED_TURN_SCORE
+from modeling_dicoh.storage.shipped import NAMES, RECOMMENDED_TURN_SCORE
 
 from chats import BROKEN, GERMAN, HOTEL, messages
 

@@ -4,10 +4,10 @@ from random import Random
 import pytest
 
 from dataset_scripts.dialogue import Turn
-from modeling_dicoh.training.corpus import Corpus
-from modeling_dicoh.training.epochs import plan_epoch
+from modeling_dicoh.training.coherence.corpus import Corpus
+from modeling_dicoh.training.coherence.epochs import plan_epoch
+from modeling_dicoh.training.coherence.wrong_replies import RelatedTexts, WrongReplyMaker
 from modeling_dicoh.training.recipe import Recipe, WrongReplies
-from modeling_dicoh.training.wrong_replies import RelatedTexts, WrongReplyMaker
 
 from chats import BROKEN, HOTEL
 

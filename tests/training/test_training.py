@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 
 from dataset_scripts import InputError
 from modeling_dicoh import Scorer, train
-from modeling_dicoh.training.coherence_task import CoherenceTask
+from modeling_dicoh.training.coherence.task import CoherenceTask
 from modeling_dicoh.training.recipe import load_recipe, recipe_names
 
 from chats import orders, read_lines, write_lines

@@ -34,7 +34,7 @@ def _rounded_up(count: int, digits: int = 4) -> int:
     return count + -count % (1 << max(count.bit_length() - digits, 0))
 
 
-def length_groups(lengths: Tensor) -> Iterator[LengthGroup]:
+def group_by_length(lengths: Tensor) -> Iterator[LengthGroup]:
     """Group sequences, longest first, in few shapes: a group's size is a power of two."""
     starts = starts_of(lengths)
     negated, order = torch.sort(-lengths, stable=True)
@@ -54,7 +54,7 @@ def length_groups(lengths: Tensor) -> Iterator[LengthGroup]:
         first += size
 
 
-def in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
+def join_in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
     """Join the groups' results, and put each row at its place."""
     return torch.cat(parts).index_select(0, torch.cat(places).argsort())
 
@@ -72,7 +72,7 @@ def run_lstm(lstm: nn.RNNBase, inputs: Tensor) -> Tensor:
         return lstm(inputs.to(lstm.all_weights[0][0].dtype))[0]
 
 
-def in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+def apply_in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
     """Apply a function of rows. When scoring on a CPU, a block at a time: one shape, and all of it in the cache."""
     if len(tensors[0]) <= BLOCK_ROWS or not (tensors[0].is_cpu and torch.is_inference_mode_enabled()):
         return function(*tensors)
@@ -86,7 +86,7 @@ class Dense(nn.Linear):
         if input.is_cpu and torch.is_autocast_enabled("cpu"):
             padding = _rounded_up(len(input), digits=3) - len(input)
             return super().forward(nn.functional.pad(input, (0, 0, 0, padding)))[: len(input)]
-        return in_blocks(self._block, input)
+        return apply_in_blocks(self._block, input)
 
     def _block(self, rows: Tensor) -> Tensor:
         is_scoring = rows.is_cpu and rows.dtype == torch.float32 and torch.is_inference_mode_enabled()
@@ -117,13 +117,13 @@ class AttentiveBiLSTM(nn.Module):
 
     def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Pooled:
         """Read sequences of the given lengths, whose ``items`` lie end to end and are rows of ``table``."""
-        groups = list(length_groups(lengths))
+        groups = list(group_by_length(lengths))
         results = [self._read(table, items, group) for group in groups]
         members = [group.members for group in groups]
         return Pooled(
-            in_order([result.vectors for result in results], members),
-            in_order([result.attention for result in results], [group.positions[group.mask] for group in groups]),
-            in_order([result.ends for result in results], members),
+            join_in_order([result.vectors for result in results], members),
+            join_in_order([result.attention for result in results], [group.positions[group.mask] for group in groups]),
+            join_in_order([result.ends for result in results], members),
         )
 
     def _read(self, table: Tensor, items: Tensor, group: LengthGroup) -> Pooled:
@@ -154,9 +154,9 @@ class CausalLSTM(nn.Module):
 
     def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Tensor:
         states, places = [], []
-        for group in length_groups(lengths):
+        for group in group_by_length(lengths):
             real = group.mask.flatten().nonzero()[:, 0]
             padded = run_lstm(self.lstm, embedding(items[group.positions], table))
             states.append(padded.flatten(0, 1).index_select(0, real))
             places.append(group.positions.flatten()[real])
-        return in_order(states, places)  # (items, hidden)
+        return join_in_order(states, places)  # (items, hidden)

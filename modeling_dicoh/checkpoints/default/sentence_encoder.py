@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from .configuration_dicoh import DiCohConfig
 from .frozen_encoder import EncoderError, load_encoder
-from .layers import Dense, in_order
+from .layers import Dense, join_in_order
 from .packing import PackedDialogues, flatten, offsets_in, pad, starts_of, sum_within
 from .utterance_encoder import COSINE_SCALE, Utterances
 
@@ -58,7 +58,7 @@ class SentenceEncoder(nn.Module):
             count = (CPU_BATCH_TOKENS if words.is_cpu else GPU_BATCH_TOKENS) // len(pieces[waiting[done]])
             parts.append(self._read([pieces[index] for index in waiting[done : done + count]], words.device))
             done += count
-        views = in_order(parts, [order])  # (pieces, VIEWS, embedding)
+        views = join_in_order(parts, [order])  # (pieces, VIEWS, embedding)
         firsts = starts_of(counts)
         joined = [sum_within(views[:, :2], counts), views[firsts, 2:3], views[firsts + counts - 1, 3:]]
         return normalize(torch.cat(joined, dim=1)[:, : self.views], dim=2)

@@ -7,12 +7,12 @@ from statistics import fmean
 
 import numpy as np
 
-from dataset_scripts.atomic import open_text, staged
+from dataset_scripts.atomic import open_text, stage_output
 from dataset_scripts.dialogue import Dialogue, Turn
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
+from ...curation.html_report import render_side_by_side
 from ...model.saving import RECORD_FILE
-from ...scoring.html_report import side_by_side
 from ...scoring.scorer import Scorer
 from .plan import TITLES, Cell
 from .run import model_folder
@@ -48,7 +48,7 @@ def draw_matrix(folder: Path) -> None:
             axes.text(column, row, f"{value:.1f}", ha="center", va="center", color="white" if value > 78 else "black")
         axes.set(title=f"{TITLES[model]}, accuracy (%)", xlabel="Tested on", ylabel="Trained on")
         axes.set(xticks=range(len(COLUMNS)), yticks=range(len(COLUMNS)), xticklabels=COLUMNS, yticklabels=COLUMNS)
-    with staged(folder / MATRIX_FILE) as path:
+    with stage_output(folder / MATRIX_FILE) as path:
         figure.savefig(path, dpi=110)
 
 
@@ -58,4 +58,4 @@ def draw_attention(folder: Path) -> None:
         scorers = {title: Scorer.from_pretrained(path, device="cpu") for title, path in trained.items()}
         turns = tuple(Turn(text, "AB"[place % 2]) for place, text in enumerate(EXAMPLE))
         with open_text(folder / ATTENTION_FILE) as stream:
-            stream.write(side_by_side(scorers, Dialogue(0, turns), "one dialogue, by models trained on UO"))
+            stream.write(render_side_by_side(scorers, Dialogue(0, turns), "one dialogue, by models trained on UO"))

@@ -10,18 +10,18 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from dataset_scripts.errors import InputError
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
-from ...evaluation.acts import act_f1, model_acts
 from ...model import DiCohForCoherence
 from ...model.paper_head import act_loss
 from ...scoring.scorer import Scorer
-from ...training.batches import TrainingBatch
-from ...training.coherence_task import CoherenceTask
-from ...training.corpus import Corpus, corpus_from_dialogues, corpus_from_pairs
+from ...training.coherence.batches import TrainingBatch
+from ...training.coherence.corpus import Corpus, build_corpus, build_corpus_from_pairs
+from ...training.coherence.starting_point import create_model
+from ...training.coherence.task import CoherenceTask
 from ...training.fit import Run, fit
 from ...training.recipe import Recipe, load_recipe
-from ...training.starting_point import new_model
+from .acts import act_f1, model_acts
 from .pairs import MIN_UTTERANCES, PUBLISHED, CorpusPairs
 from .plan import ALL, Cell, CoherenceSettings
 
@@ -74,14 +74,14 @@ def train_network(
     """The paper's networks train on the baselines' pairs. The turn head cuts the same dialogues up its own way."""
     name, recipe = recipe_of(cell, settings)
     if cell.model == "turn-head":
-        corpus = corpus_from_dialogues(cell.corpus, pairs.dialogues, recipe)
+        corpus = build_corpus(cell.corpus, pairs.dialogues, recipe)
     else:
         train, validation = (
             {str(kind): pairs.groups(split, kind, PUBLISHED) for kind in recipe.perturbations}
             for split in ("train", "validation")
         )
-        corpus = corpus_from_pairs(cell.corpus, train, validation, recipe)
-    scorer = Scorer(*new_model(recipe, sorted(corpus.acts) if recipe.acts else [], None))
+        corpus = build_corpus_from_pairs(cell.corpus, train, validation, recipe)
+    scorer = Scorer(*create_model(recipe, sorted(corpus.acts) if recipe.acts else [], None))
     task = (ActTask if cell.model == "s-dap" else CoherenceTask)(scorer, [corpus], recipe)
     fit(task, Run(folder, name, device, settings.precision))
     return scorer

@@ -8,10 +8,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dataset_scripts.corpora import corpus_pair_groups
+from dataset_scripts.corpora import perturb_corpora
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
-from dataset_scripts.pairs import PairGroup
+from dataset_scripts.perturbed.pairs import PairGroup
 from dataset_scripts.splits import assign_splits
 
 from ...evaluation.overlap import TrainingOverlap
@@ -43,7 +43,7 @@ class CorpusPairs:
 
     def _groups(self, split: str, kind: str, variant: str) -> list[PairGroup]:
         whole_turns = self.has_long_turns and variant == PUBLISHED
-        found = corpus_pair_groups([self.splits[split]], kind, min_utterances=MIN_UTTERANCES, whole_turns=whole_turns)
+        found = perturb_corpora([self.splits[split]], kind, min_utterances=MIN_UTTERANCES, whole_turns=whole_turns)
         if not (groups := list(found)):
             raise InputError(
                 f"{self.data / FILES[self.name]}: its {split} split has too few dialogues of {MIN_UTTERANCES} or more "

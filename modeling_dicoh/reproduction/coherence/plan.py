@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import PositiveFloat
 
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from ...training.recipe import Settings
 

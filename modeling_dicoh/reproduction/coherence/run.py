@@ -11,17 +11,17 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from dataset_scripts.pairs import PairGroup
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.pairs import PairGroup
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
-from ...evaluation.accuracy import group_credits
-from ...evaluation.acts import ActPredictor, act_f1, model_acts, svm_bow
-from ...evaluation.baselines import CoSim, Features, SvmRanker, act_bigrams, random_credits, ranker_credits
-from ...evaluation.entity_grid import eagrid_features, entity_roles, parser
-from ...training.starting_point import word_vectors
+from ...evaluation.accuracy import rank_pair_groups
+from ...training.coherence.starting_point import load_word_vectors
 from ..data_folder import data_file
 from ..journal import Journal, check_settings
 from ..stored_parses import StoredParses
+from .acts import ActPredictor, act_f1, model_acts, svm_bow
+from .baselines import CoSim, Features, SvmRanker, act_bigrams, random_credits, ranker_credits
+from .entity_grid import eagrid_features, entity_roles, parser
 from .networks import recipe_of, train_network
 from .pairs import FILES, MIN_UTTERANCES, PUBLISHED, CorpusPairs
 from .plan import ACT_MODELS, ACTS_FILE, ALL, BASELINES, CORPORA, RESULTS_FILE, Cell, CoherenceSettings
@@ -44,7 +44,7 @@ class Experiments:
 
     @cached_property
     def cosim(self) -> CoSim:
-        tokenizer, vectors = word_vectors(None)
+        tokenizer, vectors = load_word_vectors(None)
         stop_words = data_file(self.data, STOP_WORDS_FILE).read_text("utf-8-sig", "replace").split()
         return CoSim(tokenizer, vectors.numpy(), stop_words)
 
@@ -83,7 +83,7 @@ class Experiments:
                 yield from self._tested(cell, variant, partial(ranker_credits, ranker))
 
     def bag_of_words(self, cell: Cell) -> Iterator[Row]:
-        yield self._acts(cell, svm_bow(word_vectors(None)[0], *self._to_fit(cell, PUBLISHED), cell.seed))
+        yield self._acts(cell, svm_bow(load_word_vectors(None)[0], *self._to_fit(cell, PUBLISHED), cell.seed))
 
     def network(self, cell: Cell) -> Iterator[Row]:
         pairs = self.pairs[cell.corpus]
@@ -92,7 +92,7 @@ class Experiments:
         if cell.corpus == "dailydialog" and cell.model in ("m-dicoh", "s-dap") and cell.trained_on != ALL:
             yield self._acts(cell, partial(model_acts, scorer)) | epochs
         for variant in pairs.variants if cell.model != "s-dap" else ():
-            yield from (row | epochs for row in self._tested(cell, variant, partial(group_credits, scorer)))
+            yield from (row | epochs for row in self._tested(cell, variant, partial(rank_pair_groups, scorer)))
 
     def of(self, cell: Cell) -> Iterator[Row]:
         if cell.model in BASELINES:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-from dataset_scripts.perturbations import PERTURBATIONS
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from ..journal import Journal
 from ..markdown import markdown_table

@@ -9,7 +9,7 @@ from random import Random
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
 
-from ...weighting.reply_pairs import ReplyPair, reply_pairs
+from ...reply_models.exchanges import Exchange, cut_exchanges
 from ..data_folder import read_corpus
 
 # These Cornell films are among the subtitles too, so they stay on the side that weighers are trained on.
@@ -31,16 +31,16 @@ def divide(
     return {part: [own for own in dialogues if part_of.get(work_of(own), "weigher") == part] for part in shares}
 
 
-def pairs_of(dialogues: Sequence[Dialogue]) -> list[ReplyPair]:
-    return [pair for dialogue in dialogues for pair in reply_pairs(dialogue)]
+def pairs_of(dialogues: Sequence[Dialogue]) -> list[Exchange]:
+    return [pair for dialogue in dialogues for pair in cut_exchanges(dialogue)]
 
 
-def sample(pairs: Sequence[ReplyPair], count: int) -> list[ReplyPair]:
+def sample(pairs: Sequence[Exchange], count: int) -> list[Exchange]:
     """The same random part in every run, in the order of the corpus."""
     return [pairs[index] for index in sorted(Random(0).sample(range(len(pairs)), min(count, len(pairs))))]
 
 
-def with_swaps(pairs: Sequence[ReplyPair], share: float = SWAPPED_SHARE) -> tuple[list[ReplyPair], list[bool]]:
+def with_swaps(pairs: Sequence[Exchange], share: float = SWAPPED_SHARE) -> tuple[list[Exchange], list[bool]]:
     """Hand a share of the responses round among their pairs, and tell for each pair whether it is still true.
 
     The responses as a whole stay the same, so nothing but the fit with its context gives a swapped one away.

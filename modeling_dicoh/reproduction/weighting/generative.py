@@ -11,16 +11,16 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, T
 
 from dataset_scripts.errors import InputError, first_line
 
-from ...weighting.reply_pairs import ReplyPair
-from ...weighting.weighted_examples import IGNORED, weighted_examples
-from ...weighting.weighted_trainer import WeightedTrainer, pad_examples, token_losses
+from ...integrations.weighted_examples import IGNORED, weighted_examples
+from ...integrations.weighted_trainer import WeightedTrainer, pad_examples, token_losses
+from ...reply_models.exchanges import Exchange
 from .plan import WeightingSettings
 
 BATCH_SIZE = 16
 MAX_TOKENS = 128
 
 
-def _rows(pairs: Sequence[ReplyPair]) -> list[dict[str, Any]]:
+def _rows(pairs: Sequence[Exchange]) -> list[dict[str, Any]]:
     """The context is one utterance, because a step costs as much for a token of context as for one of the reply."""
     return [
         {"context": [own.context[-1].text], "response": own.response[0].text, "weight": own.weight} for own in pairs
@@ -28,7 +28,7 @@ def _rows(pairs: Sequence[ReplyPair]) -> list[dict[str, Any]]:
 
 
 def tuned_losses(
-    training: Sequence[ReplyPair], test: Sequence[ReplyPair], settings: WeightingSettings, device: torch.device
+    training: Sequence[Exchange], test: Sequence[Exchange], settings: WeightingSettings, device: torch.device
 ) -> NDArray:
     """The loss of each test example over the mean number of reply tokens, so that the mean is the log perplexity."""
     try:

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ...weighting.preprocessing import EncodedPair
-from ...weighting.recall import RANKS, draw_candidates, recall_credits, tfidf_scores
+from ...evaluation.recall import RANKS, draw_candidates, recall_credits, tfidf_scores
+from ...reply_models.preprocessing import EncodedExchange
 from ..journal import Journal, check_settings
 from .bench import Bench, stored
 from .films import pairs_of, sample, with_swaps
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 WEIGHER_OF = {"best-half": "weighting-model", "best-half-default": "default-checkpoint"}
 
 
-def training_pairs(bench: Bench, corpus: str, model: str) -> list[EncodedPair]:
+def training_pairs(bench: Bench, corpus: str, model: str) -> list[EncodedExchange]:
     if model == "high-quality":
         return list(bench.high_quality.train)
     if model == "no-noise":

@@ -10,7 +10,7 @@ import numpy as np
 
 from dataset_scripts.errors import InputError
 
-from ...evaluation.statistics import mean_estimate
+from ...intervals import mean_estimate
 from ..journal import Journal
 from ..markdown import markdown_table
 from .plan import BASELINE, MODELS, PUBLISHED, TITLES

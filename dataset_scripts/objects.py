@@ -1,0 +1,37 @@
+"""Dialogues from Python objects: lists, records, a ``Dataset``, a data frame."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from .dialogue import Dialogue
+from .errors import InputError
+from .forms.records import is_message, to_dialogue
+from .limits import check_turns
+
+
+def as_dialogues(items: Iterable[Any], column: str | None = None) -> Iterator[Dialogue]:
+    """Each item as a dialogue. One without an id gets its index."""
+    if isinstance(items, str | bytes | os.PathLike):
+        raise InputError("expected dialogues, got a string. For a file, use dataset_scripts.read_dialogues(path).")
+    if isinstance(items, Mapping):
+        raise InputError(
+            "expected dialogues, got a mapping. Choose one split of a DatasetDict, or put a record in a list."
+        )
+    if hasattr(items, "iterrows"):
+        items = (row.to_dict() for _, row in items.iterrows())
+    for index, item in enumerate(items):
+        if isinstance(item, Dialogue):
+            yield item
+            continue
+        place = f"dialogue {index}"
+        if not column and is_message(item):
+            raise InputError(f"{place} is a single utterance. Give a list of dialogues: [[utterance, ...], ...].")
+        dialogue = to_dialogue(item, index, place, column)
+        if isinstance(dialogue, InputError):
+            raise dialogue
+        try:
+            check_turns(dialogue.turns)
+        except InputError as error:
+            raise error.at(place) from None
+        yield dialogue

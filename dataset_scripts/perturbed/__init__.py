@@ -1,0 +1,1 @@
+"""Perturbed dialogues, and datasets that pair them with their originals."""

@@ -1,0 +1,113 @@
+"""``datasets`` builders of pairs, with one config for each perturbation.
+
+``datasets`` no longer runs loading scripts, so these are instantiated directly::
+
+    builder = DailyDialogPairs(config_name="uo", data_dir="dailydialog")
+    builder.download_and_prepare()
+    pairs = builder.as_dataset("test")
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import file_digest, sha256
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+
+from ..corpora import perturb_corpora, read_corpora
+from ..credits import CREDITS, Credit
+from ..dialogue import Dialogue
+from ..errors import InputError
+from ..options import ReadOptions
+from ..splits import SPLITS, assign_splits
+from .card import DESCRIPTIONS
+from .folder import FORMAT_VERSION, pair_schema
+from .pairs import make_pair_rows
+
+
+@dataclass
+class PairsConfig(datasets.BuilderConfig):
+    """``name`` is the perturbation. The other fields are the flags of ``dicoh pairs``."""
+
+    seed: int = 0
+    min_utterances: int = 2
+    whole_turns: bool = False
+    column: str | None = None
+    content_digest: str = ""  # The cache would not otherwise notice that a file under `data_dir` has changed.
+
+
+def _digest(path: Path) -> str:
+    digest = sha256()
+    for file in sorted(filter(Path.is_file, [path, *path.rglob("*")])):
+        with file.open("rb") as stream:
+            digest.update(bytes(file.relative_to(path)) + file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+class DialoguePairs(datasets.GeneratorBasedBuilder):
+    """Pairs from your own dialogues. ``data_dir`` is a file or a folder in any form that ``dicoh`` reads."""
+
+    BUILDER_CONFIG_CLASS = PairsConfig
+    BUILDER_CONFIGS: ClassVar = [
+        PairsConfig(name=name, version=datasets.Version(f"{FORMAT_VERSION}.0.0"), description=description)
+        for name, description in DESCRIPTIONS.items()
+    ]
+    DEFAULT_CONFIG_NAME = "uo"
+    CREDIT: ClassVar[Credit | None] = None
+    DEFAULTS: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, *, data_dir: str | Path, **kwargs: Any) -> None:
+        if not Path(data_dir).exists():
+            raise InputError(f"{data_dir}: no such file or folder. Check the path.")
+        settings = self.DEFAULTS | kwargs | {"content_digest": _digest(Path(data_dir))}
+        super().__init__(data_dir=str(data_dir), **settings)
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=f"Dialogues beside perturbations of them: {self.config.description}.",
+            features=datasets.Features.from_arrow_schema(pair_schema()),
+            citation=self.CREDIT.authors if self.CREDIT else "",
+            license=self.CREDIT.licence if self.CREDIT else "",
+        )
+
+    def _rows(self, dialogues: Sequence[Dialogue]) -> Iterator[dict[str, Any]]:
+        config = self.config
+        for group in perturb_corpora(
+            [dialogues],
+            config.name,
+            seed=config.seed,
+            min_utterances=config.min_utterances,
+            whole_turns=config.whole_turns,
+        ):
+            yield from make_pair_rows(group)
+
+    def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
+        (dialogues,) = read_corpora([self.config.data_dir], ReadOptions(column=self.config.column)).values()
+        splits = assign_splits(dialogues)
+        # A tuple, since `datasets` would shard a list, and replacements are drawn from the whole split.
+        generators = [
+            datasets.SplitGenerator(name, {"dialogues": tuple(splits[name])})
+            for name in SPLITS
+            if next(self._rows(splits[name]), None)
+        ]
+        if not generators:
+            raise InputError(f"{self.config.data_dir}: no dialogue is long enough for {self.config.name} pairs.")
+        return generators
+
+    def _generate_examples(self, dialogues: Sequence[Dialogue]) -> Iterator[tuple[int, dict[str, Any]]]:
+        yield from enumerate(self._rows(dialogues))
+
+
+class DailyDialogPairs(DialoguePairs):
+    """Pairs from the DailyDialog release, in its own splits. Like the authors', from five utterances up."""
+
+    CREDIT = CREDITS["dailydialog"]
+    DEFAULTS: ClassVar = {"min_utterances": 5}
+
+
+class SwitchboardPairs(DialoguePairs):
+    """Pairs from Switchboard, split 80/10/10 by conversation. Like the authors', they move whole speaker turns."""
+
+    CREDIT = CREDITS["swda"]
+    DEFAULTS: ClassVar = {"whole_turns": True}

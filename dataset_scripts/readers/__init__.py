@@ -1,1 +1,0 @@
-"""Readers for every supported form of dialogue."""

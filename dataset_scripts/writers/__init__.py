@@ -1,1 +1,0 @@
-"""Writing dialogues back in the form that they came in."""

@@ -1,0 +1,1 @@
+"""Uses scores to filter, explain, compare and weigh dialogues."""

@@ -1,0 +1,50 @@
+"""Turn scores as training weights, beside the user's own text."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from dataset_scripts.dialogue import Dialogue, role_of
+from dataset_scripts.errors import InputError
+from dataset_scripts.forms.text_writers import to_json_line
+
+from ..scoring.result import DialogueScore
+
+WEIGHTS_FIELD = "turn_weights"
+Weights = list[float | None]
+
+
+def weigh_turns(dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Weights:
+    """For each message, its weight as a reply; ``None`` for the opening, unscored messages and other roles."""
+    if result.turn_scores is None:
+        raise InputError("the paper's head gives no turn scores to weigh by. Use the default model.")
+    weights: Weights = [None] * len(dialogue.turns)
+    for place in dialogue.spoken_places()[1:]:
+        if role is None or role_of(dialogue.turns[place].speaker) == role_of(role):
+            weights[place] = result.turn_scores[place]
+    return weights
+
+
+def make_weighted_exchanges(dialogue: Dialogue, weights: Weights) -> Iterator[dict[str, Any]]:
+    """Each reply that has a weight, with all that was said before it."""
+    context: list[str] = []
+    for place in dialogue.spoken_places():
+        response = dialogue.turns[place].text
+        if weights[place] is not None:
+            yield {
+                "dialogue_id": dialogue.id,
+                "turn_index": place,
+                "context": context.copy(),
+                "response": response,
+                "weight": weights[place],
+            }
+        context.append(response)
+
+
+def make_weighted_record(dialogue: Dialogue, weights: Weights) -> str:
+    """The record as it came, as a line of JSON, with the weights as its last field."""
+    if WEIGHTS_FIELD in dialogue.fields:
+        raise InputError(f'{dialogue.place}: it has "{WEIGHTS_FIELD}" already. Weigh the file that it was made from.')
+    line = to_json_line(dialogue).strip()
+    opening = f'{{"utterances": {line}' if line.startswith("[") else line.removesuffix("}")
+    return f'{opening}, "{WEIGHTS_FIELD}": {json.dumps(weights)}}}\n'

@@ -1,0 +1,1 @@
+"""Connects DiCoh to other libraries: Ray, evaluate, and the pipelines and Trainer of Transformers."""

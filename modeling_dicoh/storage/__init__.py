@@ -1,0 +1,1 @@
+"""Finds, loads and saves a checkpoint, with its record and its card."""

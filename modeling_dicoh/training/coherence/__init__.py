@@ -1,0 +1,1 @@
+"""Trains a coherence model, with either head."""

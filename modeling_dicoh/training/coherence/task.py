@@ -1,0 +1,50 @@
+"""Training a coherence model, with either head."""
+
+from collections.abc import Sequence
+from random import Random
+from statistics import fmean
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+from torch import nn
+
+from ...evaluation.accuracy import rank_pair_groups
+from ...scoring.scorer import Scorer
+from ..recipe import Recipe
+from .batches import BatchMaker, TrainingBatch
+from .calibration import calibrate
+from .corpus import Corpus, digest_corpora
+from .epochs import Step, plan_epoch
+from .objectives import PaperObjective, TurnObjective
+
+
+class CoherenceTask:
+    def __init__(self, scorer: Scorer, corpora: Sequence[Corpus], recipe: Recipe) -> None:
+        self.scorer, self.corpora, self.recipe = scorer, corpora, recipe
+        self.model, self.tokenizer = scorer.model, scorer.tokenizer
+        self.model.get_input_embeddings().requires_grad_(False)
+        has_turn_head = self.model.config.head == "turn"
+        self.objective: nn.Module = TurnObjective(self.model, recipe) if has_turn_head else PaperObjective(self.model)
+        self.dialogue_counts = {corpus.name: len(corpus.train) for corpus in corpora}
+        self.digest = digest_corpora(corpora)
+        self._make_batch = BatchMaker(corpora, recipe, self.model.config, scorer.lexicon)
+
+    def plan(self, epoch: int) -> list[Step]:
+        return plan_epoch(self.corpora, self.recipe, epoch)
+
+    def batch(self, step: Step, rng: Random, device: torch.device) -> TrainingBatch:
+        return self._make_batch(step, rng, device)
+
+    def validate(self, accelerator: Accelerator) -> dict[str, Any]:
+        """Calibrate the model, then measure its accuracy by corpus and perturbation."""
+        if self.model.config.head == "turn":
+            calibrate(self.scorer, [corpus.validation_originals for corpus in self.corpora])
+        results: dict[str, dict[str, float]] = {}
+        for corpus in self.corpora:
+            for kind, groups in corpus.validation.items():
+                own = rank_pair_groups(self.scorer, groups[accelerator.process_index :: accelerator.num_processes])
+                if accuracies := gather_object([float(credits.mean()) for credits in own]):
+                    results.setdefault(corpus.name, {})[kind] = 100 * fmean(accuracies)
+        return {"accuracy": fmean(fmean(kinds.values()) for kinds in results.values()), "validation": results}

@@ -1,0 +1,1 @@
+"""Trains the weighting model and the Dual Encoder."""

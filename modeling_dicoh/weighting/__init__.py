@@ -1,1 +1,0 @@
-"""Weights for training a conversation model on the replies that deserve it."""

@@ -1,0 +1,139 @@
+import pytest
+
+from dataset_scripts import InputError
+from dataset_scripts.forms.switchboard import act_class, clean_text
+
+
+def srt(*texts, gap=1):
+    return "".join(
+        f"{n + 1}\n00:00:{n * gap:02},000 --> 00:00:{n * gap:02},500\n{text}\n\n" for n, text in enumerate(texts)
+    )
+
+
+@pytest.mark.parametrize(
+    ("cues", "expected"),
+    [
+        (["- Ready?\n- Not yet."], ["Ready?", "Not yet."]),
+        (["Ready?\n-Not yet."], ["Ready?", "Not yet."]),
+        (["- Ready? - Not yet."], ["Ready?", "Not yet."]),
+        (
+            ["When the bus comes,", "we tell Mr.", "Hale\neverything.", "Fine."],
+            ["When the bus comes, we tell Mr. Hale everything.", "Fine."],
+        ),
+        (["I wonder...", "...where it went.", "Well...", "Look!"], ["I wonder where it went.", "Well...", "Look!"]),
+        (
+            ['{\\an8}<font color="red">Run!</font>', "[door\nslams]", "♪ ♪", "ANN (panting): I can't."],
+            ["Run!", "I can't."],
+        ),
+        (["Which year?", "1984", "- Salt &amp; pepper."], ["Which year?", "1984", "Salt & pepper."]),
+        (["It is\n-5 outside.", "One.\n\nTwo."], ["It is -5 outside.", "One. Two."]),
+    ],
+)
+def test_cues_become_utterances(said, cues, expected):
+    assert said("a.srt", srt(*cues)) == [expected]
+
+
+def test_times_and_dashes_are_kept(read):
+    (dialogue,) = read("a.srt", srt("If you", "say so.\n- I do."))
+    assert [(turn.start, turn.end, turn.dash) for turn in dialogue.turns] == [(0, 1.5, False), (1, 1.5, True)]
+
+
+def test_a_long_pause_starts_a_dialogue(said):
+    assert said("a.srt", srt("One.", "[rain]", "Two.", gap=6)) == [["One."], ["Two."]]
+    assert said("a.srt", srt("One.", "[rain]", "Two.", gap=6), pause=20) == [["One.", "Two."]]
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        "00:00:02,000 -> 00:00:03,000",
+        "00: 00: 02.000 -> 00: 00: 03,000",
+        "0:0:2,0-->0:0:3,0",
+        "00:00:-1,-60 --> 00:00:03,000",
+    ],
+)
+def test_odd_timings_do_not_swallow_cues(said, timing):
+    assert said("a.srt", f"{srt('One.')}2\n{timing}\nTwo.\n") == [["One.", "Two."]]
+
+
+def test_a_broken_timing_is_named(read):
+    with pytest.raises(InputError, match="line 6: not a timing"):
+        read("a.srt", f"{srt('One.')}2\n00:00:0x,000 --> 00:00:03,000\nTwo.\n")
+
+
+def test_webvtt_notes_styles_and_names_are_not_speech(read):
+    (dialogue,) = read(
+        "a.vtt",
+        "WEBVTT\n\nSTYLE\n::cue { color: red }\n\nintro\n00:01.000 --> 00:02.000 align:start\n"
+        "<v Ann>Tom &amp; Jo?</v>\n\nNOTE check\nthis\n\nreply\n00:02.000 --> 00:03.000\n<v Bo>1 &lt; 2.\n",
+    )
+    assert [turn[:2] for turn in dialogue.turns] == [("Tom & Jo?", "Ann"), ("1 < 2.", "Bo")]
+
+
+def test_scrolling_captions_are_not_read_twice(said):
+    first, second = "00:01.000 --> 00:02.000\nso<00:00:01.500><c> then</c>", "00:02.000 --> 00:03.000\nso then\nwe left"
+    assert said("a.vtt", f"WEBVTT\n\n{first}\n\n{second}\n") == [["so then we left"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Ann: Meet at 10:30?\nBo:Yes,\nat the gate.\nAnn: Good.", ["Meet at 10:30?", "Yes,\nat the gate.", "Good."]),
+        ("Ann: Hi.\nDr.\xa0Li\xa0: Hey.", ["Hi.", "Hey."]),
+        ("System.: Be brief.\nUser: Hi.\nＡＳＳＩＳＴＡＮＴ: Hey.", ["Hi.", "Hey."]),
+        ("[10:02] Ann: Hi.\n[10:03] Bo: Hey.", ["Hi.", "Hey."]),
+        ("System: Be brief.\nUser: Hi.\nAssistant: Hey.", ["Hi.", "Hey."]),
+        (
+            "Look: it rains.\nSo it does.\nSee http://a.example",
+            ["Look: it rains.", "So it does.", "See http://a.example"],
+        ),
+        ("[laughs] Oh.\nText\nFine.", ["[laughs] Oh.", "Text", "Fine."]),
+    ],
+)
+def test_transcripts(said, content, expected):
+    assert said("a.txt", content) == [expected]
+
+
+def test_a_double_spaced_transcript_is_not_taken_for_many_dialogues(read):
+    with pytest.raises(InputError, match="an empty line follows every line"):
+        read("a.txt", "Ann: Hi.\n\nBo: Hey.\n")
+
+
+def test_verse_lines_are_joined_and_marked_words_stay_whole(read):
+    (scene,) = read(
+        "a.xml", "<TEI><sp><speaker>Ann.</speaker><l>The <hi>n</hi>ight</l><l>is long.<note>sic</note></l></sp></TEI>"
+    )
+    assert scene.turns[0][:2] == ("The night is long.", "Ann")
+
+
+def test_dailydialog_acts_that_do_not_fit_are_left_out_with_a_note(read, tmp_path):
+    (tmp_path / "dialogues_act_test.txt").write_text("2 1\n2\n")
+    notes = []
+    found = read("dialogues_test.txt", "Tea ? __eou__ No . __eou__\n" * 2, on_note=notes.append)
+    assert [[turn.act for turn in own.turns] for own in found] == [["question", "inform"], [None, None]]
+    assert "line 2: 1 acts for 2 utterances" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{D Well, } [ we, + we ] #sold# (( it )) -- <cough> -/ *[[check]]", "Well, we, we sold it"),
+        ("<Laughter>. <<far away>> /", "_"),
+    ],
+)
+def test_switchboard_marks_go(text, expected):
+    assert clean_text(text) == expected
+
+
+def test_switchboard_tags_reach_their_classes():
+    tags = {
+        "sd^e,sv": "sd",
+        "qy^d": "qy^d",
+        "nn^e": "ng",
+        "^q^t": "^q",
+        "qr(^q)": "qy",
+        "fx*": "sv",
+        "am": "aap_am",
+        "+@": None,
+    }
+    assert {tag: act_class(tag) for tag in tags} == tags

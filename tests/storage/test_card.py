@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+
+import pytest
+from huggingface_hub import ModelCard
+
+from modeling_dicoh import DEFAULT_CHECKPOINT, Scorer
+from modeling_dicoh.model.modeling_coherence import CODE_FILES
+from modeling_dicoh.model.modeling_pairs import PairModel
+from modeling_dicoh.model.saving import ENDPOINT_FILES
+from modeling_dicoh.storage.card import render_card
+from modeling_dicoh.storage.record import find_record
+from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
+
+from chats import ROOT
+
+STALE = "out of date: run python scripts/ship.py"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
+    scorer = load_shipped(name)
+    record = find_record(scorer.model)
+    assert record, "the record is of other weights"
+    shipped, fresh = (
+        ModelCard.load(CHECKPOINTS / name / "README.md"),
+        ModelCard(render_card(scorer.model, scorer.tokenizer, record)),
+    )
+    assert shipped.text == fresh.text, STALE
+    assert record["results"]
+    recorded = sorted(result["value"] for result in record["results"])
+    assert sorted(result.metric_value for result in shipped.data.eval_results) == pytest.approx(recorded, abs=0.05)
+    assert shipped.data.eval_results == fresh.data.eval_results, STALE
+    assert shipped.data.license == ("apache-2.0" if name == "commercial" else "cc-by-nc-sa-4.0")
+    assert shipped.data.pipeline_tag == "text-classification"
+    for example in shipped.data.widget:
+        score = scorer.score([example["text"].split("\n")])[0].score
+        assert example["output"] == [{"label": "coherent", "score": pytest.approx(score, abs=1e-3)}]
+
+
+def test_the_top_card_is_the_default_checkpoint_s():
+    assert (ROOT / "model_card.md").read_bytes() == Path(DEFAULT_CHECKPOINT, "README.md").read_bytes(), STALE
+
+
+def test_the_default_checkpoint_holds_today_s_code():
+    package = CHECKPOINTS.parent
+    assert {path.name for path in (package / "model").glob("*.py")} == {
+        "__init__.py",
+        *CODE_FILES,
+        *PairModel.code_files,
+    }
+    for folder, names in (("model", CODE_FILES), ("storage/endpoint", ENDPOINT_FILES)):
+        for name in names:
+            assert Path(DEFAULT_CHECKPOINT, name).read_text("utf-8") == (package / folder / name).read_text("utf-8"), (
+                STALE
+            )
+
+
+def test_the_commercial_checkpoint_saw_no_restricted_data_and_has_no_acts():
+    scorer = Scorer.from_pretrained("commercial")
+    record = find_record(scorer.model)
+    assert set(record["corpora"]) <= {
+        "self_dialogue",
+        "topical_chat",
+        "multiwoz",
+        "taskmaster4",
+        "mt_bench_101",
+        "plays",
+    }
+    assert (record["started_from"], scorer.model.config.act_labels) == (None, [])
+
+
+def test_a_trained_folder_s_card_comes_from_its_run(trained):
+    card, record = ModelCard.load(trained / "README.md"), json.loads((trained / "training.json").read_text())
+    best = record["epochs"][record["best_epoch"] - 1]["validation"]["orders"]
+    assert [result.metric_value for result in card.data.eval_results] == [round(value, 1) for value in best.values()]
+    assert card.data.license is None
+    assert "| orders | supplied by the author | not stated | 44 |" in card.text
+    assert str(trained.parent) not in card.content + json.dumps(record)
+
+
+def test_changed_weights_do_not_inherit_results(trained, tmp_path):
+    scorer = Scorer.from_pretrained(trained)
+    scorer.save_pretrained(tmp_path)
+    scorer.model.head.key.weight.data += 1
+    scorer.save_pretrained(tmp_path)
+    assert ModelCard.load(tmp_path / "README.md").data.eval_results is None
