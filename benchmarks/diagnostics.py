@@ -16,7 +16,7 @@ from pathlib import Path
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.perturbed.perturbations import Turns
-from dataset_scripts.splits import assign_splits
+from dataset_scripts.splits import SplitRule, assign_splits
 from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.measurement import Measurement
 from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues
@@ -28,12 +28,29 @@ import probes
 
 CHATS = ("self_dialogue", "topical_chat", "multiwoz", "schema_guided", "taskmaster4", "mt_bench_101")
 HELD_OUT = "schema_guided"
+TITLES = {
+    "dailydialog": "DailyDialog",
+    "schema_guided": "Schema-Guided Dialogue",
+    "dailydialog_plusplus_dev": "DailyDialog++",
+    "dstc9_dialogues": "DSTC9",
+    "grade_convai2_turns": "GRADE ConvAI2",
+    "grade_dailydialog_turns": "GRADE DailyDialog",
+    "usr_personachat_turns": "USR PersonaChat",
+    "xdailydialog_en": "XDailyDialog, English",
+    "xdailydialog_de": "XDailyDialog, German",
+    "xdailydialog_zh": "XDailyDialog, Chinese",
+}
 MOST_A_CORPUS = 400  # Keeps the largest corpus from drowning the others.
 
 
 @cache
-def split_of(path: Path, split: str) -> list[Dialogue]:
-    return assign_splits(read_dialogues(path))[split]
+def split_of(path: Path, split: str, rule: SplitRule) -> list[Dialogue]:
+    return assign_splits(read_dialogues(path), rule)[split]
+
+
+def read_split_rule(scorer: Scorer) -> SplitRule:
+    """Divide every corpus as the checkpoint's run did, so that its test dialogues are ones that it never saw."""
+    return read_record(scorer.model.source_folder)["settings"]["recipe"]["split_rule"]
 
 
 def utterances(dialogues: list[Dialogue]) -> list[Turns]:
@@ -41,7 +58,8 @@ def utterances(dialogues: list[Dialogue]) -> list[Turns]:
 
 
 def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
-    protocol = Protocol(split=split, min_utterances=5)
+    rule = read_split_rule(scorer)
+    protocol = Protocol(split=split, min_utterances=5, split_rule=rule)
     yield from evaluate(scorer, [data / "dailydialog", data / "ratings"], protocol)
     yield from evaluate_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
     if scorer.model.config.multilingual and split == "test":
@@ -50,9 +68,10 @@ def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement
 
 
 def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> Iterator[tuple[str, probes.Figures]]:
-    daily = utterances(split_of(data / "dailydialog", split))
+    rule = read_split_rule(scorer)
+    daily = utterances(split_of(data / "dailydialog", split, rule))
     long_daily = [turns for turns in daily if len(turns) >= 5]
-    chats = {name: split_of(data / f"chat/{name}.jsonl.gz", split) for name in CHATS}
+    chats = {name: split_of(data / f"chat/{name}.jsonl.gz", split, rule) for name in CHATS}
     capped = [utterances(own[:MOST_A_CORPUS]) for own in chats.values()]
     if split == "test":
         logs = list(read_dialogues(data / "samples/chat_logs"))
@@ -76,7 +95,7 @@ def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> Iterator[
     yield "unknown_words_chats", probes.unknown_words(scorer, everything)
     yield "unknown_words_logs", probes.unknown_words(scorer, utterances(logs))
     for language in ("de", "zh"):
-        foreign = utterances(split_of(data / f"languages/xdailydialog_{language}.jsonl.gz", split))
+        foreign = utterances(split_of(data / f"languages/xdailydialog_{language}.jsonl.gz", split, rule))
         yield f"unknown_words_{language}", probes.unknown_words(scorer, foreign)
 
 
@@ -93,7 +112,7 @@ def main() -> None:
     results, figures = [], {}
     with cache_vectors(scorer.model):
         for result in measurements(scorer, arguments.data, arguments.split):
-            results.append(asdict(result))
+            results.append(asdict(result) | {"title": TITLES[result.corpus]})
             figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"
             print(f"{result.corpus} {result.task} {result.variant}: {figure}, n={result.count}", flush=True)
         has_turn_head = scorer.model.config.head == "turn"

@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from dataset_scripts.dialogue import Dialogue, Turn
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.messages import Turn
 from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns
 from modeling_dicoh import DialogueScore, Scorer
 from modeling_dicoh.evaluation.accuracy import pair_credit

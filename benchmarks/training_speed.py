@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 from dataset_scripts.perturbed.perturbations import Turns, perturb
 from modeling_dicoh import Scorer
 from modeling_dicoh.model.layers import AttentiveBiLSTM
@@ -17,7 +17,7 @@ from modeling_dicoh.training.coherence.batches import BatchMaker
 from modeling_dicoh.training.coherence.corpus import Corpus
 from modeling_dicoh.training.coherence.epochs import plan_epoch
 from modeling_dicoh.training.coherence.objectives import PaperObjective
-from modeling_dicoh.training.recipe import load_recipe
+from modeling_dicoh.training.recipe_files import load_recipe
 
 from workload import Texts, seconds
 
@@ -75,7 +75,7 @@ def compare(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
 
     corpus = Corpus("dialogues", turns, {})
     make_batch, objective, plan = (
-        BatchMaker([corpus], recipe, model.config, lexicon),
+        BatchMaker([corpus], recipe, scorer),
         PaperObjective(model),
         plan_epoch([corpus], recipe, 0),
     )

@@ -14,7 +14,8 @@ __all__ = ["DailyDialogPairs", "DialoguePairs", "InputError", "ReadOptions", "Sw
 
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use: ``datasets`` takes seconds to load."""
+    """Import a name on first use: ``datasets`` takes seconds to load."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".inputs" if name == "read_dialogues" else ".perturbed.builders", __name__), name)
+    module = ".inputs" if name == "read_dialogues" else ".perturbed.builders"
+    return getattr(import_module(module, __name__), name)

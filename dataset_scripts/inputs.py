@@ -17,7 +17,7 @@ from .dialogue import Dialogue
 from .errors import InputError, first_line
 from .forms import cornell, dailydialog
 from .forms.arrow import is_saved_dataset, read_hub_dataset, read_saved_dataset
-from .forms.table import READERS, form_by_content, form_by_name
+from .forms.table import READERS, SUFFIXES, form_by_content, form_by_name
 from .limits import MAX_ARCHIVE_DEPTH, check_turns
 from .options import ReadOptions
 from .source import Source
@@ -85,7 +85,7 @@ def _resolve(given: str, stack: ExitStack) -> Source:
         spool = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dicoh-"))) / "stream"
         with spool.open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer if given == "-" else stack.enter_context(path.open("rb")), copy)
-        return Source(spool, "stdin" if given == "-" else given)
+        return Source(spool, "stdin" if given == "-" else given, is_copy=True)
     # "data/chats.jsonl" has the shape of a Hub id too, but is a mistyped path.
     if HUB_ID.fullmatch(given) and not path.parent.exists() and not names_a_file(Source(path, given)):
         return Source(path, given, on_hub=True)
@@ -135,6 +135,33 @@ def list_parts(source: Source) -> list[Source]:
     if not source.entry.is_dir() or is_saved_dataset(source):
         return [source]
     return [part for child in _children(source) for part in list_parts(child)]
+
+
+def list_files_read(source: Source) -> Iterator[Path]:
+    """Yield every file on disk that reading a source may open, following links."""
+    if not isinstance(source.entry, Path):
+        return
+    if source.entry.is_file():
+        yield source.entry
+        if source.name in (cornell.CONVERSATIONS, cornell.LINES) or dailydialog.TEXT_FILE.fullmatch(source.name):
+            yield from source.entry.parent.glob("movie_*.txt*")
+            yield from source.entry.parent.glob("dialogues_act*")
+        return
+    visited = set()
+    for folder, subfolders, names in os.walk(source.entry, followlinks=True):
+        if os.path.realpath(folder) in visited:
+            subfolders.clear()
+            continue
+        visited.add(os.path.realpath(folder))
+        yield from (Path(folder, name) for name in names)
+
+
+def strip_form_suffix(name: str) -> str:
+    """Remove ``.gz`` and the suffix of a form from a file's name, and nothing else."""
+    source = Source(Path(name), name)
+    if source.suffix in SUFFIXES or source.suffix == ".txt":
+        return source.name[: -len(source.suffix)]
+    return source.name
 
 
 def _children(folder: Source) -> Iterator[Source]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from .dialogue import Turn
 from .errors import InputError
+from .messages import Turn
 
 MAX_TURNS = 20_000
 MAX_TURN_CHARACTERS = 1_000_000

@@ -1,4 +1,4 @@
-"""Dialogues from Python objects: lists, records, a ``Dataset``, a data frame."""
+"""Reads dialogues from Python objects: lists, records, a ``Dataset``, a data frame."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,7 @@ from .limits import check_turns
 
 
 def as_dialogues(items: Iterable[Any], column: str | None = None) -> Iterator[Dialogue]:
-    """Each item as a dialogue. One without an id gets its index."""
+    """Read each item as a dialogue. One without an id gets its index."""
     if isinstance(items, str | bytes | os.PathLike):
         raise InputError("expected dialogues, got a string. For a file, use dataset_scripts.read_dialogues(path).")
     if isinstance(items, Mapping):

@@ -37,6 +37,7 @@ class Source:
     entry: Entry
     label: str  # How messages name it.
     on_hub: bool = False  # Then the label is a dataset's id.
+    is_copy: bool = False  # Whether the entry is a temporary copy of standard input or of a pipe.
 
     @property
     def name(self) -> str:

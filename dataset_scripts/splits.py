@@ -1,16 +1,32 @@
-"""Train, validation and test splits, made by dialogue."""
+"""Divides dialogues into train, validation and test splits.
 
-from collections.abc import Iterable
+The division depends on each dialogue's text alone. So every command agrees on it, whatever its seed or the order of
+the input, and copies of a dialogue stay together.
+"""
+
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from typing import Literal, NamedTuple
 
 from .dialogue import Dialogue, texts
 
 SPLITS = ("train", "validation", "test")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"valid": "validation", "val": "validation", "dev": "validation"}
+FEWEST_HELD_OUT = 2  # An utterance can only be replaced from another dialogue.
+
+# By "hash", a dialogue's split never changes, and the shares are only near a tenth. By "rank" of the hashes they are
+# exact, but the borders move as a corpus grows. Runs and checkpoints of format version 1 were made by rank.
+SplitRule = Literal["hash", "rank"]
+
+
+class TrainingSplit(NamedTuple):
+    train: list[Dialogue]
+    validation: list[Dialogue]
+    too_short: int  # How many were left out.
 
 
 def parse_split(name: object) -> str | None:
-    """The split that a file name or a field's value stands for, if any."""
+    """Return the split that a file name or a field's value stands for, if any."""
     return _SPLIT_NAMES.get(name.lower()) if isinstance(name, str) else None
 
 
@@ -18,29 +34,55 @@ def text_digest(utterances: Iterable[str]) -> str:
     return sha256("\0".join(utterances).encode("utf-8", "replace")).hexdigest()
 
 
-def hold_out(dialogues: list[Dialogue], parts: int) -> list[list[Dialogue]]:
-    """Set ``parts`` tenths aside, and return the rest followed by each of them, all in input order.
-
-    The choice depends on the text alone. So every command agrees on it, whatever its seed or the order of the
-    input, and copies of a dialogue stay together.
-    """
-    digests = [text_digest(texts(dialogue.utterances)) for dialogue in dialogues]
-    distinct = sorted(set(digests))
-    # Two dialogues a part where possible: an utterance can only be replaced from another dialogue.
-    size = max(round(len(distinct) / 10), min(2, len(distinct) // (parts + 1)))
-    part_of = {digest: 1 + rank // size for rank, digest in enumerate(distinct[: parts * size])}
-    result: list[list[Dialogue]] = [[] for _ in range(parts + 1)]
-    for digest, dialogue in zip(digests, dialogues, strict=True):
-        result[part_of.get(digest, 0)].append(dialogue)
-    return result
-
-
-def assign_splits(dialogues: Iterable[Dialogue]) -> dict[str, list[Dialogue]]:
-    """Group dialogues by their own split, and divide those that have none 80/10/10."""
+def assign_splits(dialogues: Iterable[Dialogue], rule: SplitRule = "hash") -> dict[str, list[Dialogue]]:
+    """Group dialogues by the split that they name, and divide those that name none 80/10/10."""
     splits: dict[str, list[Dialogue]] = {name: [] for name in SPLITS}
-    unsplit: list[Dialogue] = []
+    unsplit = []
     for dialogue in dialogues:
-        (splits[dialogue.split] if dialogue.split else unsplit).append(dialogue)
-    for name, part in zip(SPLITS, hold_out(unsplit, parts=2), strict=True):
+        if dialogue.split:
+            splits[dialogue.split].append(dialogue)
+        else:
+            unsplit.append(dialogue)
+    for name, part in zip(SPLITS, hold_out(unsplit, 2, rule), strict=True):
         splits[name].extend(part)
     return splits
+
+
+def split_for_training(dialogues: Iterable[Dialogue], min_utterances: int, rule: SplitRule) -> TrainingSplit:
+    """Choose the dialogues to train and to validate on. The test split is set aside unseen.
+
+    A corpus that has too few to validate on takes a tenth of its training dialogues for that.
+    """
+    splits = assign_splits(dialogues, rule)
+    train = [dialogue for dialogue in splits["train"] if len(dialogue.utterances) >= min_utterances]
+    validation = [dialogue for dialogue in splits["validation"] if len(dialogue.utterances) >= min_utterances]
+    too_short = len(splits["train"]) + len(splits["validation"]) - len(train) - len(validation)
+
+    if not validation:
+        train, validation = hold_out(train, 1, rule)
+    was_given = any(dialogue.split == "validation" for dialogue in validation)
+    if rule == "hash" and len(validation) < FEWEST_HELD_OUT and not was_given:
+        train, borrowed = hold_out(train, 1, "rank")
+        validation += borrowed
+    return TrainingSplit(train, validation, too_short)
+
+
+def hold_out(dialogues: Sequence[Dialogue], tenths: int, rule: SplitRule) -> list[list[Dialogue]]:
+    """Set some tenths aside, and return the rest followed by each of them, all in input order."""
+    digests = [text_digest(texts(dialogue.utterances)) for dialogue in dialogues]
+    distinct = sorted(set(digests))
+    if rule == "hash":
+        tenth_of = {digest: int(digest, 16) * 10 // 16 ** len(digest) for digest in distinct}
+    else:
+        size = max(round(len(distinct) / 10), min(FEWEST_HELD_OUT, len(distinct) // (tenths + 1)))
+        tenth_of = {digest: rank // size for rank, digest in enumerate(distinct[: tenths * size])}
+
+    rest: list[Dialogue] = []
+    held_out: list[list[Dialogue]] = [[] for _ in range(tenths)]
+    for digest, dialogue in zip(digests, dialogues, strict=True):
+        tenth = tenth_of.get(digest, tenths)
+        if tenth < tenths:
+            held_out[tenth].append(dialogue)
+        else:
+            rest.append(dialogue)
+    return [rest, *held_out]

@@ -1,5 +1,6 @@
 """DiCoh: which conversations are coherent, and where the others break."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -62,11 +63,22 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(_MODULES[name], __name__), name)
 
 
+def _import_after(trigger: str, module: str) -> None:
+    """Import one of this package's modules as soon as ``trigger`` is imported, or now if it has been."""
+
+    def hook(_: object) -> None:
+        try:
+            import_module(module, __name__)
+        except Exception as error:
+            # This runs inside another program's import, which must succeed even where DiCoh cannot work.
+            logging.getLogger(__name__).warning("DiCoh could not register itself with Transformers: %r", error)
+
+    register_post_import_hook(hook, trigger)
+
+
 # `import modeling_dicoh` must teach the Auto classes this model, yet `dicoh --help` must not wait for torch.
 # So the model registers itself as soon as transformers is imported, before or after this package.
-register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")
+_import_after("transformers", ".model")
 # The task takes two steps, because the pipeline's module may be the one that is importing `transformers.pipelines`.
-register_post_import_hook(
-    lambda _: import_module(".integrations.pipelines", __name__), f"{__name__}.model.pipeline_coherence"
-)
-register_post_import_hook(lambda _: import_module(".model.pipeline_coherence", __name__), "transformers.pipelines")
+_import_after(f"{__name__}.model.pipeline_coherence", ".integrations.pipelines")
+_import_after("transformers.pipelines", ".model.pipeline_coherence")

@@ -1,4 +1,4 @@
-"""Bring the shipped checkpoints up to date: their copies of the model's code, their cards and `model_card.md`.
+"""Bring the generated files up to date: the copies of code, the shipped checkpoints' cards and `model_card.md`.
 
 python scripts/ship.py                  # after a change to the model's code, the card or recorded results
 python scripts/ship.py NAME FOLDER      # also ship a trained folder under that name
@@ -6,40 +6,47 @@ python scripts/ship.py NAME FOLDER      # also ship a trained folder under that 
 
 import argparse
 import shutil
-import tempfile
 from pathlib import Path
 
-from modeling_dicoh import Scorer
-from modeling_dicoh.model.modeling_coherence import CODE_FILES
-from modeling_dicoh.model.saving import CARD_FILE, TOKENIZER_FILES, WORD_VECTORS_FILE
-from modeling_dicoh.storage.record import find_record
-from modeling_dicoh.storage.saving import save_complete_folder
 from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
 
 ROOT = Path(__file__).parents[1]
-ONLY_IN_DEFAULT = ("model.safetensors.index.json", *CODE_FILES)
+# The pipeline can import only its siblings, so it gets copies of these.
+SHARED_MODULES = ("dataset_scripts/messages.py", "modeling_dicoh/scoring/result.py")
 
 
-def borrowed_files(name: str, scorer: Scorer, folder: Path) -> tuple[str, ...]:
-    """What a shipped checkpoint takes from the default one or from its encoder, and so leaves out."""
-    if name == "default":
-        return ()
-    if scorer.model.config.sentence_encoder:
-        return (*TOKENIZER_FILES, *ONLY_IN_DEFAULT)
-    if (folder / WORD_VECTORS_FILE).read_bytes() != (CHECKPOINTS / "default" / WORD_VECTORS_FILE).read_bytes():
-        raise SystemExit(f"{name}: its word vectors are not those of the default checkpoint.")
-    return (WORD_VECTORS_FILE, *ONLY_IN_DEFAULT)
+def render_copies() -> dict[Path, str]:
+    """Return the text that each copy of a shared module must have."""
+    copies = {}
+    for source in SHARED_MODULES:
+        header = f"# Generated from {source} by scripts/ship.py. Do not edit.\n"
+        copies[ROOT / "modeling_dicoh/model" / Path(source).name] = header + (ROOT / source).read_text("utf-8")
+    return copies
 
 
 def ship(name: str, source: str) -> None:
-    scorer = Scorer.from_pretrained(source, device="cpu")
-    with tempfile.TemporaryDirectory() as stage:
-        save_complete_folder(scorer.model, scorer.tokenizer, stage, find_record(scorer.model))
-        for borrowed in borrowed_files(name, scorer, Path(stage)):
-            Path(stage, borrowed).unlink()
-        shutil.rmtree(CHECKPOINTS / name, ignore_errors=True)
-        shutil.copytree(stage, CHECKPOINTS / name)
-        (CHECKPOINTS / name).chmod(0o755)
+    """Write a checkpoint into the package, less the files that it borrows from the default one or from its encoder."""
+    # Imported only now, since the model's code includes the copies.
+    from modeling_dicoh.model import folder
+    from modeling_dicoh.model.tokenizer_files import TOKENIZER_FILES
+    from modeling_dicoh.storage.loading import load_checkpoint
+    from modeling_dicoh.storage.record import find_record
+    from modeling_dicoh.storage.saving import collect_checkpoint
+
+    model, tokenizer = load_checkpoint(source)
+    files = collect_checkpoint(model, tokenizer, find_record(model))
+    if name != "default":
+        borrowed = [*model.code_files, folder.REQUIREMENTS_FILE, "model.safetensors.index.json"]
+        if not model.encoder.has_word_vectors:
+            borrowed += TOKENIZER_FILES
+        elif files.pop(folder.WORD_VECTORS_FILE) != (CHECKPOINTS / "default" / folder.WORD_VECTORS_FILE).read_bytes():
+            raise SystemExit(f"{name}: its word vectors are not those of the default checkpoint.")
+        files = {file_name: content for file_name, content in files.items() if file_name not in borrowed}
+
+    folder.write_folder(CHECKPOINTS / name, files)
+    for path in (CHECKPOINTS / name).iterdir():
+        if path.is_file() and path.name not in files:
+            path.unlink()
 
 
 def main() -> None:
@@ -47,12 +54,14 @@ def main() -> None:
     parser.add_argument("name", nargs="?", choices=NAMES)
     parser.add_argument("folder", nargs="?")
     arguments = parser.parse_args()
+    for path, text in render_copies().items():
+        path.write_text(text, "utf-8")
     if arguments.folder:
         ship(arguments.name, arguments.folder)
     for name in NAMES:
         if (CHECKPOINTS / name).exists():
             ship(name, name)
-    shutil.copyfile(CHECKPOINTS / "default" / CARD_FILE, ROOT / "model_card.md")
+    shutil.copyfile(CHECKPOINTS / "default/README.md", ROOT / "model_card.md")
 
 
 if __name__ == "__main__":

@@ -20,29 +20,42 @@ from chats import read_lines
 FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.fixture(params=sorted(FORMATS.iterdir()), ids=lambda path: path.name)
-def stored(request):
-    return request.param
+def versions_with(name):
+    """Run a test on each version that stores ``name``. A kind whose format did not change is not stored again."""
+    folders = sorted(path.parent for path in FORMATS.glob(f"*/{name}"))
+    return pytest.mark.parametrize("stored", folders, ids=lambda folder: folder.name)
 
 
-def test_each_current_version_has_a_stored_example():
-    for module in (configuration_dicoh, record, state, pairs_folder, journal):
-        assert (FORMATS / str(module.FORMAT_VERSION)).is_dir()
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        (configuration_dicoh, "turn/config.json"),
+        (record, "turn/training.json"),
+        (state, "unfinished"),
+        (pairs_folder, "pairs"),
+        (journal, "reproduced"),
+    ],
+)
+def test_each_version_has_a_stored_example(module, name):
+    for version in range(1, module.FORMAT_VERSION + 1):
+        assert (FORMATS / str(version) / name).exists()
 
 
+@versions_with("turn")
 @pytest.mark.parametrize("head", ["paper", "turn"])
 def test_a_checkpoint_gives_the_scores_that_it_gave(stored, head, tmp_path):
     dialogues = read_lines((stored / "orders.jsonl").read_text())[:3]
     expected = pytest.approx(json.loads((stored / "scores.json").read_text())[head], abs=1e-5)
     scorer = Scorer.from_pretrained(stored / head)
-    assert [own.score for own in scorer.score(dialogues)] == expected
-    lines = ["\n".join(own["utterances"]) for own in dialogues]
+    assert [result.score for result in scorer.score(dialogues)] == expected
+    lines = ["\n".join(dialogue["utterances"]) for dialogue in dialogues]
     inputs = AutoTokenizer.from_pretrained(stored / head)(lines, padding=True, return_tensors="pt")
     assert AutoModelForSequenceClassification.from_pretrained(stored / head)(**inputs).score.tolist() == expected
     scorer.save_pretrained(tmp_path)
     assert "| orders | validation |" in (tmp_path / "README.md").read_text("utf-8")
 
 
+@versions_with("unfinished")
 def test_an_unfinished_run_resumes(stored, tmp_path):
     folder = shutil.copytree(stored / "unfinished", tmp_path / "run")
     done = state.read_progress(folder).epochs
@@ -51,6 +64,7 @@ def test_an_unfinished_run_resumes(stored, tmp_path):
     assert (len(done), epochs[:1], len(epochs)) == (1, done, 2)
 
 
+@versions_with("pairs")
 def test_a_pairs_folder_opens_whole(stored):
     for kind, splits in pairs_folder.read_manifest(stored / "pairs")["configs"].items():
         loaded = datasets.load_dataset(str(stored / "pairs"), kind)
@@ -59,12 +73,14 @@ def test_a_pairs_folder_opens_whole(stored):
             assert 2 * sum(len(group.perturbed) for group in groups) == len(loaded[split]) == entry["pairs"]
 
 
+@versions_with("weighting")
 @pytest.mark.parametrize("kind", ["weighting", "dual-encoder"])
 def test_a_pair_model_gives_the_weights_that_it_gave(stored, kind):
     (weights,) = PairScorer.from_pretrained(stored / kind).weigh(read_lines((stored / "orders.jsonl").read_text())[:1])
     assert weights == pytest.approx(json.loads((stored / "weights.json").read_text())[kind], abs=1e-5)
 
 
+@versions_with("reproduced")
 def test_a_folder_of_results_goes_on(dicoh, stored, tmp_path):
     folder = shutil.copytree(stored / "reproduced", tmp_path / "run")
     settings = json.loads((folder / "settings.json").read_text())

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..dialogue import Dialogue, Turn
+from ..dialogue import Dialogue
 from ..errors import InputError
+from ..messages import Turn
 from ..options import ReadOptions
 from ..source import Source
 

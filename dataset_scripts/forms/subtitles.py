@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..dialogue import Dialogue, Origin, Turn
+from ..dialogue import Dialogue, Origin
 from ..errors import InputError
+from ..messages import Turn
 from ..options import ReadOptions
 from ..source import Source, TextLayout
 from .subtitle_cues import Cue, read_cues

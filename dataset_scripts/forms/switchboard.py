@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Iterator
 
-from ..dialogue import Dialogue, Turn
+from ..dialogue import Dialogue
 from ..errors import InputError
+from ..messages import Turn
 from ..options import ReadOptions
 from ..source import Source
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..dialogue import Dialogue, Origin, Turn
+from ..dialogue import Dialogue, Origin
 from ..errors import InputError
+from ..messages import Turn, mark_unspoken
 from ..options import ReadOptions
 from ..splits import parse_split
-from .records import DIALOGUE_FIELDS, find_exchange_fields, mark_unspoken, to_dialogue
+from .records import DIALOGUE_FIELDS, find_exchange_fields, to_dialogue
 
 # In order of preference, without case, spaces or punctuation.
 TEXT_COLUMNS = ("utterance", "text", "content", "message", "messagetext", "utterancetext", "line", "sentence", "body")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from ..dialogue import Dialogue, Turn
+from ..dialogue import Dialogue
 from ..errors import InputError
+from ..messages import Turn
 from ..options import ReadOptions
 from ..source import Source
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from ..dialogue import Dialogue, Origin, Turn
+from ..dialogue import Dialogue, Origin
 from ..errors import InputError
+from ..messages import Turn, mark_unspoken
 from ..options import ReadOptions
 from ..source import Source, TextLayout
-from .records import mark_unspoken
 
 # Up to four words and a colon, perhaps after a time stamp. Not "https://", and not the colon of "10:30".
 TIME_STAMP = r"[\[(][\d\s:.,/apmAPM-]+[\])]\s*"

@@ -11,19 +11,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import datasets
 
-from ..corpora import perturb_corpora, read_corpora
-from ..credits import CREDITS, Credit
+from ..corpora import read_corpora
 from ..dialogue import Dialogue
 from ..errors import InputError
 from ..options import ReadOptions
-from ..splits import SPLITS, assign_splits
+from ..splits import SPLITS, SplitRule, assign_splits
 from .card import DESCRIPTIONS
+from .corpora import perturb_corpora
 from .folder import FORMAT_VERSION, pair_schema
 from .pairs import make_pair_rows
+
+
+class Credit(NamedTuple):
+    title: str
+    authors: str
+    licence: str
 
 
 @dataclass
@@ -37,7 +43,7 @@ class PairsConfig(datasets.BuilderConfig):
     content_digest: str = ""  # The cache would not otherwise notice that a file under `data_dir` has changed.
 
 
-def _digest(path: Path) -> str:
+def _digest_files(path: Path) -> str:
     digest = sha256()
     for file in sorted(filter(Path.is_file, [path, *path.rglob("*")])):
         with file.open("rb") as stream:
@@ -46,7 +52,13 @@ def _digest(path: Path) -> str:
 
 
 class DialoguePairs(datasets.GeneratorBasedBuilder):
-    """Pairs from your own dialogues. ``data_dir`` is a file or a folder in any form that ``dicoh`` reads."""
+    """Builds pairs from any dialogues.
+
+    Args:
+        data_dir: A file or a folder in any form that ``dicoh`` reads.
+        **kwargs: ``config_name`` is the perturbation: ``uo``, ``ui``, ``ur`` or ``euo``. ``seed``, ``min_utterances``,
+            ``whole_turns`` and ``column`` are the flags of ``dicoh pairs``. The rest go to ``DatasetBuilder``.
+    """
 
     BUILDER_CONFIG_CLASS = PairsConfig
     BUILDER_CONFIGS: ClassVar = [
@@ -56,11 +68,13 @@ class DialoguePairs(datasets.GeneratorBasedBuilder):
     DEFAULT_CONFIG_NAME = "uo"
     CREDIT: ClassVar[Credit | None] = None
     DEFAULTS: ClassVar[dict[str, Any]] = {}
+    _split_rule: ClassVar[SplitRule] = "hash"
 
     def __init__(self, *, data_dir: str | Path, **kwargs: Any) -> None:
         if not Path(data_dir).exists():
             raise InputError(f"{data_dir}: no such file or folder. Check the path.")
-        settings = self.DEFAULTS | kwargs | {"content_digest": _digest(Path(data_dir))}
+        # With the rule, so that splits that were cached under another rule are not taken for these.
+        settings = self.DEFAULTS | kwargs | {"content_digest": f"{_digest_files(Path(data_dir))}-{self._split_rule}"}
         super().__init__(data_dir=str(data_dir), **settings)
 
     def _info(self) -> datasets.DatasetInfo:
@@ -71,7 +85,7 @@ class DialoguePairs(datasets.GeneratorBasedBuilder):
             license=self.CREDIT.licence if self.CREDIT else "",
         )
 
-    def _rows(self, dialogues: Sequence[Dialogue]) -> Iterator[dict[str, Any]]:
+    def _make_rows(self, dialogues: Sequence[Dialogue]) -> Iterator[dict[str, Any]]:
         config = self.config
         for group in perturb_corpora(
             [dialogues],
@@ -84,30 +98,30 @@ class DialoguePairs(datasets.GeneratorBasedBuilder):
 
     def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
         (dialogues,) = read_corpora([self.config.data_dir], ReadOptions(column=self.config.column)).values()
-        splits = assign_splits(dialogues)
-        # A tuple, since `datasets` would shard a list, and replacements are drawn from the whole split.
-        generators = [
-            datasets.SplitGenerator(name, {"dialogues": tuple(splits[name])})
-            for name in SPLITS
-            if next(self._rows(splits[name]), None)
-        ]
+        splits = assign_splits(dialogues, self._split_rule)
+        generators = []
+        for name in SPLITS:
+            if next(self._make_rows(splits[name]), None):
+                # A tuple, since `datasets` would shard a list, and replacements are drawn from the whole split.
+                generators.append(datasets.SplitGenerator(name, {"dialogues": tuple(splits[name])}))
         if not generators:
             raise InputError(f"{self.config.data_dir}: no dialogue is long enough for {self.config.name} pairs.")
         return generators
 
     def _generate_examples(self, dialogues: Sequence[Dialogue]) -> Iterator[tuple[int, dict[str, Any]]]:
-        yield from enumerate(self._rows(dialogues))
+        yield from enumerate(self._make_rows(dialogues))
 
 
 class DailyDialogPairs(DialoguePairs):
-    """Pairs from the DailyDialog release, in its own splits. Like the authors', from five utterances up."""
+    """Builds pairs from the DailyDialog release, in its own splits. Like the authors', from five utterances up."""
 
-    CREDIT = CREDITS["dailydialog"]
+    CREDIT = Credit("DailyDialog", "Li et al. 2017", "CC BY-NC-SA 4.0, as commonly cited")
     DEFAULTS: ClassVar = {"min_utterances": 5}
 
 
 class SwitchboardPairs(DialoguePairs):
-    """Pairs from Switchboard, split 80/10/10 by conversation. Like the authors', they move whole speaker turns."""
+    """Builds pairs from Switchboard, split 80/10/10. Like the authors', they move whole speaker turns."""
 
-    CREDIT = CREDITS["swda"]
+    CREDIT = Credit("Switchboard Dialog Act corpus", "Jurafsky, Shriberg and Biasca 1997", "CC BY-NC-SA 3.0")
     DEFAULTS: ClassVar = {"whole_turns": True}
+    _split_rule = "rank"  # The corpus never grows, and this is the division of `dicoh reproduce`.

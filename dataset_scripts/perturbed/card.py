@@ -1,11 +1,11 @@
 """The dataset card of a pairs folder. Its front matter is what ``load_dataset`` reads."""
 
+import re
 from typing import Any
 
 import yaml
 
-from ..credits import credit_for
-
+MARKUP = re.compile(r"[^\w .-]")  # All in a corpus's name that Markdown might act on.
 DESCRIPTIONS = {
     "uo": "all utterances in a random order",
     "ui": "one utterance moved",
@@ -15,28 +15,21 @@ DESCRIPTIONS = {
 
 
 def render_pairs_card(manifest: dict[str, Any]) -> str:
-    configs = manifest["configs"]
+    configs, rows = [], []
+    for kind, splits in manifest["configs"].items():
+        files = [{"split": split, "path": entry["file"]} for split, entry in splits.items()]
+        configs.append({"config_name": kind, "data_files": files})
+        counts = ", ".join(f"{split} {entry['pairs']:,}" for split, entry in splits.items())
+        rows.append(f"| `{kind}` | {DESCRIPTIONS[kind]} | {counts} |")
     metadata = {
         "pretty_name": "Dialogue coherence pairs",
         "task_categories": ["text-classification"],
         "tags": ["dialogue", "coherence", "dicoh"],
-        "configs": [
-            {
-                "config_name": kind,
-                "data_files": [{"split": split, "path": own["file"]} for split, own in splits.items()],
-            }
-            for kind, splits in configs.items()
-        ],
+        "configs": configs,
     }
-    sizes = "\n".join(
-        f"| `{kind}` | {DESCRIPTIONS[kind]} | "
-        + ", ".join(f"{split} {own['pairs']:,}" for split, own in splits.items())
-        + " |"
-        for kind, splits in configs.items()
-    )
-    sources = "\n".join(
-        f"- {credit.title} ({credit.authors}): {credit.licence}" for credit in map(credit_for, manifest["corpora"])
-    )
+    first_kind, first_splits = next(iter(manifest["configs"].items()))
+    sizes = "\n".join(rows)
+    sources = "\n".join(f"- {MARKUP.sub('_', name)}" for name in manifest["corpora"])
     return f"""---
 {yaml.safe_dump(metadata, sort_keys=False)}---
 
@@ -47,7 +40,7 @@ Bücker and Gurevych, *Dialogue Coherence Assessment Without Explicit Dialogue A
 up to {manifest["per_dialogue"]} distinct perturbations of each kind, and each pair is followed by its mirror.
 
 ```python
-datasets.load_dataset(FOLDER_OR_REPO_ID, "{next(iter(configs))}", split="{next(iter(next(iter(configs.values()))))}")
+datasets.load_dataset(FOLDER_OR_REPO_ID, "{first_kind}", split="{next(iter(first_splits))}")
 ```
 
 | Config | The perturbed dialogue | Pairs |
@@ -63,7 +56,8 @@ datasets.load_dataset(FOLDER_OR_REPO_ID, "{next(iter(configs))}", split="{next(i
 
 ## Sources
 
-The pairs contain the text of these corpora, whose terms apply to them.
+The pairs contain the text of these corpora, whose terms apply to them. Their authors and licences are not recorded:
+add them here before you share the pairs.
 
 {sources}
 """

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ..atomic import stage_output
-from ..corpora import perturb_corpora
-from ..dialogue import Dialogue, Turn
+from ..dialogue import Dialogue
 from ..errors import InputError, first_line
 from ..inputs import MANIFEST
+from ..messages import Turn
 from ..splits import SPLITS, assign_splits
 from .card import render_pairs_card
+from .corpora import perturb_corpora
 from .pairs import PairGroup, make_pair_rows
 from .perturbations import PER_DIALOGUE, PERTURBATIONS, Turns
 
@@ -58,7 +59,7 @@ def write_pairs(
         for kind in PERTURBATIONS:
             for split in SPLITS:
                 groups = perturb_corpora(
-                    [own[split] for own in splits],
+                    [corpus[split] for corpus in splits],
                     kind,
                     seed=seed,
                     min_utterances=min_utterances,
@@ -77,8 +78,8 @@ def check_replaceable(folder: Path) -> None:
     """Refuse a folder that holds anything but pairs."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Name a new folder for the pairs.")
-    own = set(list_pairs_files(folder)) if is_pairs_folder(folder) else set()
-    if foreign := next((path for path in folder.rglob("*") if path.is_file() and path not in own), None):
+    replaceable = set(list_pairs_files(folder)) if is_pairs_folder(folder) else set()
+    if foreign := next((path for path in folder.rglob("*") if path.is_file() and path not in replaceable), None):
         raise InputError(f"{folder}: it holds {foreign.relative_to(folder)}, which would be lost. Name a new folder.")
 
 
@@ -122,13 +123,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def list_pairs_files(folder: Path) -> list[Path]:
-    """Every file that belongs to the pairs."""
-    entries = (entry for splits in read_manifest(folder)["configs"].values() for entry in splits.values())
-    return [folder / MANIFEST, folder / "README.md", *(folder / entry["file"] for entry in entries)]
+    """Return every file that belongs to the pairs."""
+    paths = [folder / MANIFEST, folder / "README.md"]
+    for splits in read_manifest(folder)["configs"].values():
+        paths += [folder / entry["file"] for entry in splits.values()]
+    return paths
 
 
 def read_pair_groups(folder: Path, perturbation: str, split: str) -> list[PairGroup]:
-    """The pairs of one config and split, grouped by their original. A pair and its mirror count once."""
+    """Read the pairs of one config and split, grouped by their original. A pair and its mirror count once."""
     import pyarrow.parquet as pq
 
     entry = read_manifest(folder)["configs"].get(perturbation, {}).get(split)
@@ -137,14 +140,20 @@ def read_pair_groups(folder: Path, perturbation: str, split: str) -> list[PairGr
     groups: dict[tuple[str, Turns], dict[Turns, None]] = {}
     known: dict[tuple[str, str | None], Turn] = {}  # Each utterance recurs in dozens of rows; hold it once.
 
-    def turns(row: Mapping[str, Any], side: str) -> Turns:
-        keys = zip(row[f"dialogue_{side}"], row[f"acts_{side}"], strict=True)
-        return tuple(known.get(key) or known.setdefault(key, Turn(key[0], act=key[1])) for key in keys)
+    def read_side(row: Mapping[str, Any], side: str) -> Turns:
+        turns = []
+        for text, act in zip(row[f"dialogue_{side}"], row[f"acts_{side}"], strict=True):
+            if (text, act) not in known:
+                known[text, act] = Turn(text, act=act)
+            turns.append(known[text, act])
+        return tuple(turns)
 
     try:
         for batch in pq.ParquetFile(folder / entry["file"]).iter_batches(ROWS_PER_GROUP):
             for row in batch.to_pylist():
-                original, perturbed = (turns(row, side) for side in ("ba" if row["label"] else "ab"))
+                original, perturbed = read_side(row, "a"), read_side(row, "b")
+                if row["label"]:
+                    original, perturbed = perturbed, original
                 groups.setdefault((row["dialogue_id"], original), {})[perturbed] = None
     except (OSError, ValueError, KeyError) as error:
         raise InputError(

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import chain, groupby
 from random import Random
 
-from ..dialogue import Turn, texts
+from ..dialogue import texts
 from ..errors import InputError
+from ..messages import Turn
 
 PERTURBATIONS = ("uo", "ui", "ur", "euo")
 PER_DIALOGUE = 20

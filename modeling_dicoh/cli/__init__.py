@@ -12,6 +12,7 @@ from dataset_scripts.errors import InputError
 
 from .. import __version__
 from . import compare, demo, evaluate, explain, filter, pairs, push, reproduce, score, train, weigh
+from .failures import describe_failure
 from .terminal import configure_logging, say
 
 COMMANDS = (score, explain, filter, compare, weigh, pairs, train, evaluate, reproduce, push, demo)
@@ -27,9 +28,11 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         name = command.__name__.rpartition(".")[2]
-        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
-        command.add_arguments(own)
-        own.set_defaults(run=command.run)
+        command_parser = commands.add_parser(
+            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
+        )
+        command.add_arguments(command_parser)
+        command_parser.set_defaults(run=command.run)
     return parser
 
 
@@ -49,8 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except OSError as error:
-        say(f"dicoh: {error.filename}: {error.strerror}." if error.filename else f"dicoh: {error}.")
+    except (OSError, MemoryError, RuntimeError) as error:
+        message = describe_failure(error)
+        if message is None:
+            raise
+        say(f"dicoh: {message}")
         return 1
     except KeyboardInterrupt:
         say("dicoh: interrupted.")
@@ -61,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def script() -> NoReturn:
-    """The command as a process of its own."""
+    """Run the command as a whole process."""
     # Importing torch and transformers makes a million lasting objects. Searching them for cycles, again and again
     # and once more on exit, takes a fifth of a short run.
     gc.set_threshold(200_000)

@@ -17,13 +17,14 @@ def number_parser(kind: Callable[[str], float], least: float, most: float = math
             value = math.nan
         if not least <= value <= most:
             bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-            raise argparse.ArgumentTypeError(f"{text!r} is not a {'whole ' * (kind is int)}number {bounds}")
+            noun = "whole number" if kind is int else "number"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} {bounds}")
         return value
 
     return parse
 
 
-def encoding(name: str) -> str:
+def parse_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, ValueError):
@@ -45,7 +46,7 @@ def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
     group.add_argument("--dialogue-column", metavar="NAME", help="a table's column of dialogue ids")
     group.add_argument("--speaker-column", metavar="NAME", help="a table's column of speakers")
     group.add_argument(
-        "--encoding", type=encoding, metavar="NAME", help="the text encoding, where it is not recognised"
+        "--encoding", type=parse_encoding, metavar="NAME", help="the text encoding, where it is not recognised"
     )
     group.add_argument(
         "--input-format", choices=FORMS, metavar="FORM", help=f"overrides the file's name: {', '.join(FORMS)}"

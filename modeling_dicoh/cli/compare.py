@@ -73,7 +73,8 @@ def sentence(own: "Difference") -> str:
         verdict = "The difference is within noise."
     else:
         verdict = f"{own.first if (value or 0) > 0 else own.second} is more coherent."
-    return f"{own.first} - {own.second}: {format_figure(value, 3, '+')} (95%: {format_interval(low, high, 3, '+')}, {method}). {verdict}"
+    interval = format_interval(low, high, 3, "+")
+    return f"{own.first} - {own.second}: {format_figure(value, 3, '+')} (95%: {interval}, {method}). {verdict}"
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -33,14 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rated",
         choices=("turn", "dialogue"),
-        help='what "rating" is of: the last turn or the dialogue (default: turn for a file named *_turns)',
+        help='measure against each "rating", which is of the last turn or of the dialogue '
+        "(default, where every record has one: turn for a file named *_turns)",
     )
     add_pair_settings(parser)
     add_inputs(parser, "dialogues, pairs or a rated set: ")
     add_model(parser, role=False)
 
 
-def row(result: Measurement) -> tuple[str, ...]:
+def format_row(result: Measurement) -> tuple[str, ...]:
     digits = 1 if result.metric == "accuracy" else 2
     return (
         result.corpus,
@@ -73,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             results = list(evaluate(job.scorer, job.sources, protocol, job.options))
         columns = None if any(result.length_baseline is not None for result in results) else -1
-        print_table(HEADER[:columns], [row(result)[:columns] for result in results])
+        print_table(HEADER[:columns], [format_row(result)[:columns] for result in results])
         for name in sorted(OVERLAP_NOTES.keys() & {result.corpus for result in results}):
             say(f"{name}: {OVERLAP_NOTES[name]} are in DailyDialog's training split.")
         if arguments.output:

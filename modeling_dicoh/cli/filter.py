@@ -10,7 +10,7 @@ from .job import open_job
 from .terminal import format_count, print_table, say
 
 
-def share(text: str) -> float:
+def parse_share(text: str) -> float:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"keep dialogues whose weakest reply scores at least X (recommended: {RECOMMENDED_TURN_SCORE})",
     )
     rule.add_argument(
-        "--keep", type=number_parser(share, 0, 1), metavar="SHARE", help="keep this best share, as 0.8 or 80%%"
+        "--keep", type=number_parser(parse_share, 0, 1), metavar="SHARE", help="keep this best share, as 0.8 or 80%%"
     )
     parser.add_argument(
         "--reject-unjudged", action="store_true", help="also reject dialogues with no score or mostly unknown words"
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with open_job(arguments, arguments.output, arguments.rejects) as job:
+    with open_job(arguments, arguments.output, arguments.rejects, may_be_folders=True, may_equal_input=True) as job:
         from ..curation.filtering import Rule, filter_dialogues
 
         rule = Rule(arguments.min_score, arguments.min_turn_score, arguments.keep, arguments.reject_unjudged)
@@ -53,8 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
                 f"{'Rejected' if rule.reject_unjudged else 'Kept'} without judging: "
                 f"{summary.no_score:,} with no score, {summary.unknown_words:,} with mostly unknown words."
             )
-        rows = [
-            (band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}")
-            for band, total, rejected in summary.by_length
-        ]
+        rows = []
+        for band, total, rejected in summary.by_length:
+            rows.append((band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}"))
         print_table(("utterances", "dialogues", "rejected", "share"), rows, sys.stderr)

@@ -51,18 +51,21 @@ def load_scorer(arguments: argparse.Namespace) -> "Scorer":
 
 
 def load_pair_scorer(arguments: argparse.Namespace) -> "PairScorer | None":
-    """The model, if it is a weighting model or a Dual Encoder."""
+    """Load the model if it is a weighting model or a Dual Encoder, and otherwise return ``None``."""
     if arguments.model is None:
         return None
     from ..reply_models.scorer import PairScorer
     from ..storage.loading import is_reply_model
 
     _prepare_to_score(arguments)
-    is_one = is_reply_model(arguments.model)
-    return PairScorer.from_pretrained(arguments.model, device=arguments.device) if is_one else None
+    if not is_reply_model(arguments.model):
+        return None
+    return PairScorer.from_pretrained(arguments.model, device=arguments.device)
 
 
 class Job:
+    """One run of a command that reads input."""
+
     def __init__(self, arguments: argparse.Namespace, sources: list["Source"]) -> None:
         self.arguments = arguments
         self.sources = sources
@@ -97,10 +100,12 @@ class Job:
         return zip(dialogues, self.score(to_score), strict=True)
 
     def results(self) -> Iterator[DialogueScore]:
-        """The scores of the whole input."""
-        return self.tally(self._on_ray(self.options)) if self.arguments.ray else self.score(self.dialogues())
+        """Score the whole input."""
+        if self.arguments.ray:
+            return self.tally(self._score_on_ray(self.options))
+        return self.score(self.dialogues())
 
-    def _on_ray(self, options: ReadOptions) -> Iterator[DialogueScore]:
+    def _score_on_ray(self, options: ReadOptions) -> Iterator[DialogueScore]:
         if not find_spec("ray"):
             raise InputError('--ray needs Ray. Install the extra: pip install ".[ray]" in the clone.')
         from ..integrations.on_ray import Work, score_on_ray
@@ -114,7 +119,7 @@ class Job:
         """Score with the chosen model. The first dialogue is read before it loads, so that bad input fails at once."""
         if getattr(self.arguments, "ray", None):
             # The workers read the same files for themselves.
-            results = self._on_ray(self.options.quietly())
+            results = self._score_on_ray(self.options.quietly())
             return self.tally(result for _, result in zip(dialogues, results, strict=True))
         dialogues = iter(dialogues)
         first = list(islice(dialogues, 1))
@@ -169,21 +174,27 @@ class Job:
     def summary(self) -> str:
         scored = self.total - self.unscored
         parts = [f"Scored {format_count(self.total, 'dialogue')}"]
-        parts += [f"mean score {self.score_sum / scored:.2f}"] if scored else []
-        parts += [f"{self.unscored:,} with no score"] if self.unscored else []
-        parts += [f"{self.unknown:,} mostly unknown words"] if self.unknown else []
+        if scored:
+            parts.append(f"mean score {self.score_sum / scored:.2f}")
+        if self.unscored:
+            parts.append(f"{self.unscored:,} with no score")
+        if self.unknown:
+            parts.append(f"{self.unknown:,} mostly unknown words")
         return "; ".join(parts) + "."
 
 
 @contextmanager
-def open_job(arguments: argparse.Namespace, *outputs: Path | None) -> Iterator[Job]:
-    """Check the inputs and outputs before any work, and say afterwards what was skipped and what was written."""
-    from dataset_scripts.atomic import check_outputs
+def open_job(arguments: argparse.Namespace, *outputs: Path | None, **output_kinds: bool) -> Iterator[Job]:
+    """Check the inputs and outputs before any work, and say afterwards what was skipped and what was written.
+
+    ``output_kinds`` go to ``check_outputs``.
+    """
     from dataset_scripts.inputs import resolve_inputs
+    from dataset_scripts.output_checks import check_outputs
 
     paths = [path for path in outputs if path]
     with resolve_inputs(arguments.inputs) as sources:
-        check_outputs(paths, [source.entry for source in sources])
+        check_outputs(paths, sources, **output_kinds)
         existing = [path for path in paths if path.is_file() or (path.is_dir() and any(path.iterdir()))]
         job = Job(arguments, sources)
         yield job

@@ -1,6 +1,7 @@
 """Write a dataset of original and perturbed dialogues."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 from .arguments import add_inputs, add_pair_settings
@@ -22,15 +23,15 @@ def run(arguments: argparse.Namespace) -> None:
     from dataset_scripts.splits import SPLITS
 
     least = arguments.min_utterances
-    with open_job(arguments, arguments.output) as job:
+    with open_job(arguments, arguments.output, may_be_folders=True) as job:
         corpora = read_corpora(job.sources, job.options)
         manifest = write_pairs(
             corpora, arguments.output, seed=arguments.seed, min_utterances=least, whole_turns=arguments.whole_turns
         )
-        rows = [
-            (kind, *(f"{splits[split]['pairs']:,}" if split in splits else "-" for split in SPLITS))
-            for kind, splits in manifest["configs"].items()
-        ]
+        rows = []
+        for kind, splits in manifest["configs"].items():
+            counts = {split: f"{entry['pairs']:,}" for split, entry in splits.items()}
+            rows.append([kind, *(counts.get(split, "-") for split in SPLITS)])
         print_table(("pairs", *SPLITS), rows)
-        if short := sum(len(dialogue.utterances) < least for own in corpora.values() for dialogue in own):
+        if short := sum(len(dialogue.utterances) < least for dialogue in chain(*corpora.values())):
             say(f"Left out {format_count(short, 'dialogue')} of fewer than {least} utterances.")

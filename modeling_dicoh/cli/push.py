@@ -16,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..hub.push import push
+    from ..hub.push import Destination, push
 
-    upload = push(
-        arguments.source, arguments.repo_id, private=arguments.private, space=arguments.space, dry_run=arguments.dry_run
-    )
+    destination = Destination(arguments.repo_id, arguments.private, dry_run=arguments.dry_run)
+    upload = push(arguments.source, destination, space=arguments.space)
     print_table(("file", "bytes"), [(name, f"{size:,}") for name, size in upload.sizes.items()])
-    where = f"the {'private ' * arguments.private}{upload.repo_type} {arguments.repo_id}"
+    kind = f"private {upload.repo_type}" if arguments.private else upload.repo_type
+    where = f"the {kind} {arguments.repo_id}"
     what = f"{format_count(len(upload.sizes), 'file')} to {where}"
     say(f"Would push {what}." if arguments.dry_run else f"Pushed {what}: {upload.url}")

@@ -50,7 +50,7 @@ def _chosen(flag: str, given: list[str] | None, known: Collection[str]) -> list[
 
 def _coherence(arguments: argparse.Namespace, seeds: int) -> str:
     from ..reproduction.coherence import plan
-    from ..training.recipe import load_settings
+    from ..training.recipe_files import load_settings
 
     corpora = _chosen("--corpora", arguments.corpora, plan.CORPORA)
     models = _chosen("--models", arguments.models, plan.TITLES)
@@ -73,7 +73,7 @@ def _coherence(arguments: argparse.Namespace, seeds: int) -> str:
 
 def _weighting(arguments: argparse.Namespace, seeds: int) -> str:
     from ..reproduction.weighting.plan import MODELS, WeightingSettings
-    from ..training.recipe import load_settings
+    from ..training.recipe_files import load_settings
 
     if arguments.trained_on:
         raise InputError("--trained-on chooses among the coherence experiments. Use --corpora and --models here.")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, get_args, get_origin, get_type_hints
 
 from dataset_scripts.atomic import open_text
 from dataset_scripts.errors import InputError
@@ -37,26 +37,36 @@ def write_lines(results: Iterable[DialogueScore], stream: TextIO) -> None:
 
 
 def write_csv(results: Iterable[DialogueScore], stream: TextIO) -> None:
+    fields = get_type_hints(DialogueScore)
     writer = csv.writer(stream)
-    writer.writerow(["id", "score", "turn_scores", "weakest_turn", "warnings"])
-    writer.writerows(
-        [to_spreadsheet_cell(own.id), own.score, json.dumps(own.turn_scores), own.weakest_turn, "; ".join(own.warnings)]
-        for own in results
-    )
+    writer.writerow(fields)
+    for result in results:
+        writer.writerow([_to_cell(getattr(result, name), hint) for name, hint in fields.items()])
+
+
+def _to_cell(value: Any, hint: Any) -> Any:
+    kinds = (hint, *get_args(hint))
+    if hint == list[str]:
+        return to_spreadsheet_cell("; ".join(value))
+    if any(get_origin(kind) is list for kind in kinds):
+        return json.dumps(value)
+    if str in kinds and value is not None:
+        return to_spreadsheet_cell(value)
+    return value
 
 
 def show_table(results: Iterable[DialogueScore], stream: TextIO) -> None:
-    rows = (
-        (
-            own.id,
-            format_figure(own.score),
-            "-" if own.weakest_turn is None else f"{own.weakest_turn} ({format_figure(own.weakest_score)})",
-            "; ".join(own.warnings),
-        )
-        for own in results
-    )
+    rows = map(_format_row, results)
     while block := list(islice(rows, TABLE_ROWS)):
-        print_table(("id", "score", "weakest turn", "warnings" if any(row[3] for row in block) else ""), block, stream)
+        has_warnings = any(row[-1] for row in block)
+        print_table(("id", "score", "weakest turn", "warnings" if has_warnings else ""), block, stream)
+
+
+def _format_row(result: DialogueScore) -> tuple[object, ...]:
+    weakest = "-"
+    if result.weakest_turn is not None:
+        weakest = f"{result.weakest_turn} ({format_figure(result.weakest_score)})"
+    return result.id, format_figure(result.score), weakest, "; ".join(result.warnings)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -68,9 +78,12 @@ def run(arguments: argparse.Namespace) -> None:
     # What a library prints, as Ray does when it loses a worker, must not land among the results.
     with open_job(arguments, output) as job, redirect_stdout(sys.stderr):
         if output:
+            write = write_csv if suffix == ".csv" else write_lines
             with open_text(output) as stream:
-                (write_csv if suffix == ".csv" else write_lines)(job.results(), stream)
+                write(job.results(), stream)
+        elif stdout.isatty():
+            show_table(job.results(), stdout)
         else:
-            (show_table if stdout.isatty() else write_lines)(job.results(), stdout)
+            write_lines(job.results(), stdout)
         stdout.flush()
         say(job.summary())

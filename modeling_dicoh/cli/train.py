@@ -47,11 +47,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with open_job(arguments) as job:
-        from ..hub.push import check_can_push, push
+        from ..hub.push import Destination, push
         from ..training.run import train
 
+        destination = Destination(arguments.push_to_hub, arguments.private)
         if arguments.push_to_hub:
-            check_can_push(arguments.push_to_hub)
+            destination.check()
         set_threads(arguments)
         settings = {"epochs": arguments.epochs, "seed": arguments.seed, "perturbations": arguments.perturbation}
         train(
@@ -69,4 +70,4 @@ def run(arguments: argparse.Namespace) -> None:
             **{name: value for name, value in settings.items() if value is not None},
         )
     if arguments.push_to_hub and os.environ.get("RANK", "0") == "0":
-        say(f"Pushed: {push(arguments.output, arguments.push_to_hub, private=arguments.private).url}")
+        say(f"Pushed: {push(arguments.output, destination).url}")

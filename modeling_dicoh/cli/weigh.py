@@ -10,7 +10,8 @@ from dataset_scripts.atomic import open_text
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
-from ..curation.weighing import Weights, make_weighted_exchanges, make_weighted_record, weigh_turns
+from ..curation.weighing import make_weighted_exchanges, make_weighted_record, weigh_turns
+from ..reply_models.stored_weights import Weights
 from .arguments import add_inputs, add_model
 from .job import Job, load_pair_scorer, open_job
 from .terminal import format_count, say

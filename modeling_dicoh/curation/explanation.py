@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from dataset_scripts.dialogue import Dialogue, Turn, role_of
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.messages import Turn, role_of
 
-from ..model.verdict import spread
-from ..scoring.result import DialogueScore
+from ..scoring.result import DialogueScore, spread
 from ..scoring.scorer import Scorer
 from ..storage.shipped import RECOMMENDED_TURN_SCORE
 

@@ -1,4 +1,4 @@
-"""Dividing an input into the dialogues to keep and the rest."""
+"""Divides an input into the dialogues to keep and the rest."""
 
 import math
 from array import array
@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dataset_scripts.atomic import check_outputs
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.inputs import Input, read_dialogues, resolve_inputs
@@ -43,20 +42,22 @@ class Rule:
         if len(given) != 1 or not 0 <= given[0] <= 1:
             raise InputError("give one of min_score, min_turn_score and keep, from 0 to 1.")
 
-    def figure(self, result: DialogueScore) -> float:
-        """What the rule looks at; NaN for a dialogue that cannot be judged."""
+    def measure(self, result: DialogueScore) -> float:
+        """Return what the rule looks at, or NaN for a dialogue that cannot be judged."""
         if self.min_turn_score is not None and result.turn_scores is None:
             raise InputError("the paper's head gives no turn scores. Use --min-score, or the default model.")
         figure = result.score if self.min_turn_score is None else result.weakest_score
         return math.nan if figure is None or UNKNOWN_WORDS in result.warnings else figure
 
     def decide(self, figures: np.ndarray) -> np.ndarray:
+        """Tell for each dialogue, given what was measured, whether it is kept."""
         unjudged = np.isnan(figures)
         if self.keep is None:
             kept = figures >= (self.min_score or self.min_turn_score or 0.0)
         else:
             kept = np.zeros(len(figures), dtype=bool)
-            kept[np.argsort(-figures, kind="stable")[: int(self.keep * np.sum(~unjudged) + 0.5)]] = True
+            count = int(self.keep * np.sum(~unjudged) + 0.5)
+            kept[np.argsort(-figures, kind="stable")[:count]] = True
         return np.where(unjudged, not self.reject_unjudged, kept)
 
 
@@ -77,46 +78,68 @@ def filter_dialogues(
     rejects: Path | None = None,
     options: ReadOptions | None = None,
 ) -> FilterSummary:
-    """Write the dialogues that pass ``rule`` to ``kept`` and the others to ``rejects``, as they came.
+    """Write the dialogues that pass a rule to one file and the others to another, as they came.
 
-    ``score`` is ``Scorer.stream`` or the like. The input is read twice, so that only one number a dialogue is held.
+    The input is read twice, so that only one number a dialogue is held.
+
+    Args:
+        score: ``Scorer.stream``, or the like.
+        inputs: What to read.
+        rule: Which dialogues to keep.
+        kept: Where they go. The caller has checked that it is no input, with ``check_outputs``.
+        rejects: Where the others go, if anywhere.
+        options: How to read the inputs.
     """
     options = options or ReadOptions()
-    outputs = {is_kept: Output(path) for is_kept, path in ((True, kept), (False, rejects)) if path}
-    figures, bands, unknown_words, no_score = array("d"), array("B"), 0, 0
+    outputs = {True: Output(kept)}
+    if rejects:
+        outputs[False] = Output(rejects)
+    figures, bands = array("d"), array("B")
+    unknown_words = no_score = 0
 
-    def checked(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
+    def inspect(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
         for dialogue in dialogues:
             for output in outputs.values():
                 output.check(dialogue)
             bands.append(bisect_right(LENGTH_BANDS, len(dialogue.spoken_places())) - 1)
             yield dialogue
 
-    with resolve_inputs(inputs) as sources, ExitStack() as stack:
-        check_outputs([output.path for output in outputs.values()], [source.entry for source in sources])
-        for result in score(checked(read_dialogues(sources, options))):
-            figures.append(rule.figure(result))
-            no_score += result.score is None
-            unknown_words += result.score is not None and UNKNOWN_WORDS in result.warnings
+    with resolve_inputs(inputs) as sources:
+        for result in score(inspect(read_dialogues(sources, options))):
+            figures.append(rule.measure(result))
+            if result.score is None:
+                no_score += 1
+            elif UNKNOWN_WORDS in result.warnings:
+                unknown_words += 1
         if not figures:
             raise InputError(f"{sources[0].label}: no valid dialogues in it. Mend the records.")
         decisions = rule.decide(np.asarray(figures))
+        _write(read_dialogues(sources, options.quietly()), decisions, outputs, sources[0].label)
 
+    kept_count = int(decisions.sum())
+    by_length = _count_by_length(np.asarray(bands), decisions)
+    return FilterSummary(kept_count, len(decisions) - kept_count, no_score, unknown_words, by_length)
+
+
+def _write(dialogues: Iterable[Dialogue], decisions: np.ndarray, outputs: dict[bool, Output], label: str) -> None:
+    with ExitStack() as stack:
         writers = {is_kept: stack.enter_context(output.open()) for is_kept, output in outputs.items()}
-        for dialogue, is_kept in zip_longest(read_dialogues(sources, options.quietly()), decisions):
+        for dialogue, is_kept in zip_longest(dialogues, decisions):
             if dialogue is None or is_kept is None:
-                raise InputError(f"{sources[0].label}: it changed while it was read. Filter a copy.")
+                raise InputError(f"{label}: it changed while it was read. Filter a copy.")
             if writer := writers.get(bool(is_kept)):
                 writer.add(dialogue)
         for writer in writers.values():
             writer.finish()  # Both are whole before either gets its name.
 
-    totals, rejected = (np.bincount(own, minlength=len(LENGTH_BANDS)) for own in (bands, np.asarray(bands)[~decisions]))
-    by_length = [(_band_name(band), int(total), int(rejected[band])) for band, total in enumerate(totals) if total]
-    return FilterSummary(int(decisions.sum()), int(rejected.sum()), no_score, unknown_words, by_length)
+
+def _count_by_length(bands: np.ndarray, decisions: np.ndarray) -> list[tuple[str, int, int]]:
+    totals = np.bincount(bands, minlength=len(LENGTH_BANDS))
+    rejected = np.bincount(bands[~decisions], minlength=len(LENGTH_BANDS))
+    return [(_name_band(band), int(total), int(rejected[band])) for band, total in enumerate(totals) if total]
 
 
-def _band_name(band: int) -> str:
+def _name_band(band: int) -> str:
     if band == len(LENGTH_BANDS) - 1:
         return f"{LENGTH_BANDS[band]}+"
     least, most = LENGTH_BANDS[band], LENGTH_BANDS[band + 1] - 1

@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from dataset_scripts.dialogue import Dialogue, role_of
+from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.forms.text_writers import to_json_line
+from dataset_scripts.messages import role_of
 
+from ..reply_models.stored_weights import WEIGHTS_FIELD, Weights
 from ..scoring.result import DialogueScore
-
-WEIGHTS_FIELD = "turn_weights"
-Weights = list[float | None]
 
 
 def weigh_turns(dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Weights:

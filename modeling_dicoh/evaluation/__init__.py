@@ -1,1 +1,1 @@
-"""Measuring a model: on perturbations, and against people."""
+"""Measures a model: on perturbations, and against people."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 
 WORD = re.compile(r"[a-z0-9]+")
 

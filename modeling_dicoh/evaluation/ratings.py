@@ -1,4 +1,4 @@
-"""Agreement with people: rated replies, rated dialogues, and good and bad replies that people wrote."""
+"""Measures agreement with people: rated replies, rated dialogues, and good and bad replies that people wrote."""
 
 import logging
 import math
@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dataset_scripts.dialogue import Dialogue, Turn, texts
+from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
+from dataset_scripts.messages import Turn
 from dataset_scripts.splits import text_digest
 
 from ..intervals import mean_estimate, spearman, spearman_estimate
@@ -18,28 +19,83 @@ from .measurement import Measurement
 
 logger = logging.getLogger(__name__)
 
+RATING = "rating"
 GOOD_REPLIES = "positive_responses"
 BAD_REPLIES = {"random-replies": "random_negative_responses", "adversarial-replies": "adversarial_negative_responses"}
 
 
-def half_of(context: Sequence[Turn]) -> str:
-    """The fixed rule that halves a rated set: ``validation`` is for choosing models, ``test`` for reporting."""
+def has_rating(dialogue: Dialogue) -> bool:
+    rating = dialogue.fields.get(RATING)
+    return rating not in (None, "") and rating == rating  # NaN is how pandas writes a missing value.
+
+
+def is_rated_set(dialogues: Sequence[Dialogue]) -> bool:
+    """Tell whether every dialogue has a rating, and these are numbers. A log in which a few do is no rated set."""
+    return all(map(has_rating, dialogues)) and any(math.isfinite(_parse_rating(dialogue)) for dialogue in dialogues)
+
+
+def measure_rating_agreement(
+    scorer: Scorer, name: str, dialogues: Sequence[Dialogue], split: str, rated: str
+) -> Measurement:
+    """Measure the Spearman correlation of scores with ratings.
+
+    Args:
+        scorer: The model.
+        name: The rated set's name.
+        dialogues: Its records. Those without a ``rating`` are left out, with a note.
+        split: ``validation``, ``test`` or ``all``.
+        rated: What a rating is of: the last ``turn``, or the ``dialogue``.
+    """
+    with_rating = list(filter(has_rating, dialogues))
+    if not with_rating:
+        raise InputError(f'{name}: no dialogue has a "{RATING}". Leave out --rated.')
+    if unrated := len(dialogues) - len(with_rating):
+        logger.warning('%s: left out %s dialogues that have no "%s".', name, f"{unrated:,}", RATING)
+    is_of_turn = rated == "turn"
+    context_part = slice(-1) if is_of_turn else slice(None)
+    rated_part = slice(-1, None) if is_of_turn else slice(None)
+    chosen = [dialogue for dialogue in with_rating if split in ("all", _assign_half(dialogue.turns[context_part]))]
+
+    scores: list[float] = []
+    ratings, lengths = [], []
+    clusters: dict[tuple[str, ...], list[int]] = {}
+    for dialogue, result in zip(chosen, scorer.stream(chosen), strict=True):
+        score = _get_last_turn_score(result) if is_of_turn else result.score
+        if score is None:
+            logger.warning("%s: left out; it has no reply to score.", dialogue.place)
+            continue
+        clusters.setdefault(texts(dialogue.turns[context_part]), []).append(len(scores))
+        scores.append(score)
+        ratings.append(_read_rating(dialogue))
+        lengths.append(sum(len(turn.text.split()) for turn in dialogue.turns[rated_part]))
+    _check_half(name, split, len(scores))
+
+    estimate = spearman_estimate(scores, ratings, list(clusters.values()))
+    by_length = spearman(lengths, ratings)
+    baseline = None if math.isnan(by_length) else by_length
+    return Measurement(name, split, "spearman", f"{rated}-ratings", len(scores), *estimate, length_baseline=baseline)
+
+
+def measure_reply_accuracy(
+    scorer: Scorer, name: str, contexts: Sequence[Dialogue], split: str
+) -> Iterator[Measurement]:
+    """Measure how often a good reply scores above a bad one, in a set laid out like DailyDialog++."""
+    chosen = [context for context in contexts if split in ("all", _assign_half(context.turns))]
+    _check_half(name, split, len(chosen))
+    good = _score_replies(scorer, chosen, GOOD_REPLIES)
+    for task, field in BAD_REPLIES.items():
+        by_context = []
+        for right, wrong in zip(good, _score_replies(scorer, chosen, field), strict=True):
+            by_context.append(pair_credit(right[:, None], wrong[None]).mean(axis=(0, 1)))
+        credits = 100 * np.array(by_context)  # (contexts, 2): by score, and by length
+        estimate = mean_estimate(credits[:, 0])
+        baseline = float(credits[:, 1].mean())
+        yield Measurement(name, split, "accuracy", task, len(chosen), *estimate, length_baseline=baseline)
+
+
+def _assign_half(context: Sequence[Turn]) -> str:
+    """Halve a rated set by a fixed rule: ``validation`` is for choosing models, and ``test`` for reporting."""
     return "test" if int(text_digest(texts(context)), 16) % 2 else "validation"
-
-
-def _last_turn_score(result: DialogueScore) -> float | None:
-    """The paper's head has only the dialogue's score."""
-    return result.turn_scores[-1] if result.turn_scores and result.score is not None else result.score
-
-
-def _rating(dialogue: Dialogue) -> float:
-    try:
-        rating = float(dialogue.fields["rating"])
-    except (KeyError, TypeError, ValueError):
-        rating = math.nan
-    if not math.isfinite(rating):
-        raise InputError(f'{dialogue.place}: "rating" is not a number. Every record of a rated set needs one.')
-    return rating
 
 
 def _check_half(name: str, split: str, count: int) -> None:
@@ -47,74 +103,40 @@ def _check_half(name: str, split: str, count: int) -> None:
         raise InputError(f"{name}: nothing to measure in the {split} half. Use --split all.")
 
 
-def measure_rating_agreement(
-    scorer: Scorer, name: str, dialogues: Sequence[Dialogue], split: str, rated: str
-) -> Measurement:
-    """Spearman correlation with the ``rating`` of each ``rated`` thing: the last ``turn``, or the ``dialogue``."""
-
-    def context(dialogue: Dialogue) -> tuple[Turn, ...]:
-        return dialogue.turns[:-1] if rated == "turn" else dialogue.turns
-
-    chosen = [dialogue for dialogue in dialogues if split in ("all", half_of(context(dialogue)))]
-    scores: list[float] = []
-    ratings, lengths = [], []
-    clusters: dict[tuple[str, ...], list[int]] = {}
-    for dialogue, result in zip(chosen, scorer.stream(chosen), strict=True):
-        score = _last_turn_score(result) if rated == "turn" else result.score
-        if score is None:
-            logger.warning("%s: left out; it has no reply to score.", dialogue.place)
-            continue
-        clusters.setdefault(texts(context(dialogue)), []).append(len(scores))
-        scores.append(score)
-        ratings.append(_rating(dialogue))
-        lengths.append(sum(len(turn.text.split()) for turn in dialogue.turns[-1 if rated == "turn" else 0 :]))
-    _check_half(name, split, len(scores))
-    estimate = spearman_estimate(scores, ratings, list(clusters.values()))
-    baseline = spearman(lengths, ratings)
-    return Measurement(
-        name,
-        split,
-        "spearman",
-        f"{rated}-ratings",
-        len(scores),
-        *estimate,
-        length_baseline=None if math.isnan(baseline) else baseline,
-    )
+def _get_last_turn_score(result: DialogueScore) -> float | None:
+    if result.turn_scores and result.score is not None:
+        return result.turn_scores[-1]
+    return result.score  # The paper's head has only the dialogue's score.
 
 
-def measure_reply_accuracy(
-    scorer: Scorer, name: str, contexts: Sequence[Dialogue], split: str
-) -> Iterator[Measurement]:
-    """How often a good reply scores above a bad one, in a set laid out like DailyDialog++."""
-    chosen = [context for context in contexts if split in ("all", half_of(context.turns))]
-    _check_half(name, split, len(chosen))
-
-    def scores_and_lengths(field: str) -> list[np.ndarray]:
-        replies = [_replies(context, field) for context in chosen]
-        results = scorer.stream(
-            Dialogue(context.id, (*context.turns, Turn(reply)))
-            for context, own in zip(chosen, replies, strict=True)
-            for reply in own
-        )
-        return [
-            np.array([(_last_turn_score(next(results)) or 0.0, len(reply.split())) for reply in own]) for own in replies
-        ]
-
-    good = scores_and_lengths(GOOD_REPLIES)
-    for task, field in BAD_REPLIES.items():
-        credits = 100 * np.array(  # (contexts, 2): by score, and by length
-            [
-                pair_credit(right[:, None], wrong[None]).mean(axis=(0, 1))
-                for right, wrong in zip(good, scores_and_lengths(field), strict=True)
-            ]
-        )
-        estimate = mean_estimate(credits[:, 0])
-        yield Measurement(
-            name, split, "accuracy", task, len(chosen), *estimate, length_baseline=float(credits[:, 1].mean())
-        )
+def _parse_rating(dialogue: Dialogue) -> float:
+    try:
+        return float(dialogue.fields[RATING])
+    except (KeyError, TypeError, ValueError):
+        return math.nan
 
 
-def _replies(context: Dialogue, field: str) -> list[str]:
+def _read_rating(dialogue: Dialogue) -> float:
+    rating = _parse_rating(dialogue)
+    if not math.isfinite(rating):
+        raise InputError(f'{dialogue.place}: "{RATING}" is not a number. Mend or remove it.')
+    return rating
+
+
+def _score_replies(scorer: Scorer, contexts: Sequence[Dialogue], field: str) -> list[np.ndarray]:
+    """Return, for each context, the score and the number of words of each reply in a field."""
+    replies_by_context = [_read_replies(context, field) for context in contexts]
+    dialogues = []
+    for context, replies in zip(contexts, replies_by_context, strict=True):
+        dialogues += [Dialogue(context.id, (*context.turns, Turn(reply))) for reply in replies]
+    results = scorer.stream(dialogues)
+    tables = []
+    for replies in replies_by_context:
+        tables.append(np.array([(_get_last_turn_score(next(results)) or 0.0, len(text.split())) for text in replies]))
+    return tables
+
+
+def _read_replies(context: Dialogue, field: str) -> list[str]:
     replies = context.fields.get(field)
     if not (isinstance(replies, list) and replies and all(isinstance(reply, str) for reply in replies)):
         raise InputError(f'{context.place}: "{field}" is not a list of replies. Mend the record.')

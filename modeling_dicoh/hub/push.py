@@ -1,25 +1,26 @@
-"""Uploading a checkpoint, a folder of pairs or the demo to the Hub, in one commit."""
+"""Uploads a checkpoint, a folder of pairs or the demo to the Hub, in one commit."""
 
 import os
-import shutil
-import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx2
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
+from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.errors import InputError, first_line
 from dataset_scripts.perturbed.folder import is_pairs_folder, list_pairs_files
 
-from ..model.saving import PublicRepositoryError, commit_files
-from ..scoring.scorer import Scorer
+from ..model.folder import OPTIONAL_FILES, REQUIREMENTS, REQUIREMENTS_FILE, Files
+from ..model.saving import CompleteFolderModel
+from ..model.uploading import PublicRepositoryError, commit_files
 from ..storage.loading import load_any_checkpoint, load_checkpoint
-from ..storage.saving import ENDPOINT, save_complete_folder
+from ..storage.saving import collect_checkpoint
 
 SPACE = Path(__file__).parent / "space"
+SPACE_MODEL_FOLDER = "model"
 LOGIN = "Run `hf auth login`, or set HF_TOKEN to a token that may write."
 
 
@@ -30,59 +31,74 @@ class Upload:
     url: str  # Of the commit; empty after a dry run.
 
 
-def check_can_push(repo_id: str, token: str | None = None, *, dry_run: bool = False) -> None:
-    """What can be known without the network, so that a long training run does not end in it."""
-    try:
-        validate_repo_id(repo_id)
-    except HFValidationError as error:
-        raise InputError(f"{repo_id}: not a repository id. Write it as owner/name.") from error
-    if not (dry_run or token or get_token()):
-        raise InputError(f"{repo_id}: no Hugging Face token. {LOGIN}")
+@dataclass(frozen=True)
+class Destination:
+    repo_id: str
+    private: bool = False
+    token: str | None = None
+    dry_run: bool = False
+
+    def check(self) -> None:
+        """Refuse what can be known to fail without the network, so that a long training run does not end in it."""
+        try:
+            validate_repo_id(self.repo_id)
+        except HFValidationError as error:
+            raise InputError(f"{self.repo_id}: not a repository id. Write it as owner/name.") from error
+        if not (self.dry_run or self.token or get_token()):
+            raise InputError(f"{self.repo_id}: no Hugging Face token. {LOGIN}")
 
 
-def push(
-    source: Scorer | str | os.PathLike[str],
-    repo_id: str,
-    *,
-    private: bool = False,
-    space: bool = False,
-    dry_run: bool = False,
-    token: str | None = None,
-) -> Upload:
-    """Upload a scorer, a checkpoint or a folder of pairs. With ``space``, upload the demo with that checkpoint in it.
+def push(source: str | os.PathLike[str], destination: Destination, *, space: bool = False) -> Upload:
+    """Upload what a model or a dataset needs. Logs and other files in its folder stay where they are.
 
-    Only what the model or the dataset needs goes up: logs and other files in a folder stay where they are.
+    Args:
+        source: A checkpoint, or a folder of pairs.
+        destination: The repository.
+        space: Upload the demo, with the checkpoint in it.
     """
-    check_can_push(repo_id, token, dry_run=dry_run)
-    with tempfile.TemporaryDirectory(prefix="dicoh-") as stage:
-        if not isinstance(source, Scorer) and is_pairs_folder(source) and not space:
-            repo_type, folder, paths = "dataset", Path(source), list_pairs_files(Path(source))
-        else:
-            repo_type, folder = "space" if space else "model", Path(stage)
-            load = load_checkpoint if space else load_any_checkpoint
-            model, tokenizer = (source.model, source.tokenizer) if isinstance(source, Scorer) else load(source)
-            save_complete_folder(model, tokenizer, folder / "model" if space else folder)
-            for path in (SPACE / "app.py", SPACE / "README.md", ENDPOINT / "requirements.txt") if space else ():
-                shutil.copy(path, folder)
-            paths = sorted(filter(Path.is_file, folder.rglob("*")))
-        files = {path.relative_to(folder).as_posix(): path for path in paths}
-        sizes = {name: path.stat().st_size for name, path in files.items()}
-        return Upload(repo_type, sizes, "" if dry_run else _commit(repo_id, repo_type, files, private, token))
+    destination.check()
+    files: Files = {}
+    if space:
+        for name, content in collect_checkpoint(*load_checkpoint(source)).items():
+            files[f"{SPACE_MODEL_FOLDER}/{name}"] = content
+        files.update({"app.py": SPACE / "app.py", "README.md": SPACE / "README.md", REQUIREMENTS_FILE: REQUIREMENTS})
+        return _upload(files, "space", destination, [f"{SPACE_MODEL_FOLDER}/{name}" for name in OPTIONAL_FILES])
+    if is_pairs_folder(source):
+        for path in list_pairs_files(Path(source)):
+            files[path.relative_to(source).as_posix()] = path
+        return _upload(files, "dataset", destination, ())
+    return push_model(*load_any_checkpoint(source), destination)
 
 
-def _commit(repo_id: str, repo_type: str, files: dict[str, Path], private: bool, token: str | None) -> str:
+def push_model(model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, destination: Destination) -> Upload:
+    """Upload a model that is in memory, as a complete checkpoint."""
+    destination.check()
+    return _upload(collect_checkpoint(model, tokenizer), "model", destination, OPTIONAL_FILES)
+
+
+def _upload(files: Files, repo_type: str, destination: Destination, outdated: Collection[str]) -> Upload:
+    sizes = {}
+    for name, content in sorted(files.items()):
+        sizes[name] = content.stat().st_size if isinstance(content, Path) else len(content)
+    if destination.dry_run:
+        return Upload(repo_type, sizes, "")
+    api = HfApi(token=destination.token)
     try:
-        return commit_files(HfApi(token=token), repo_id, repo_type, files, private)
+        url = commit_files(api, destination.repo_id, repo_type, files, destination.private, outdated)
     except PublicRepositoryError as error:
         raise InputError(str(error)) from None
-    except (OSError, httpx2.HTTPError, RuntimeError, ValueError) as error:
-        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
-        if isinstance(answer, HfHubHTTPError):
-            status = answer.response.status_code
-            remedy = LOGIN if status in (401, 403) else "Nothing was committed; try again."
-            message = f"the Hub refused ({status} {answer.server_message or answer.response.reason_phrase}). {remedy}"
-        else:
-            message = f"the upload did not finish ({first_line(error)}). Check the connection, and run this again."
-        # A server or a proxy may quote the request's headers.
-        secret = (token or get_token() or "").strip()
-        raise InputError(f"{repo_id}: {message.replace(secret, '***') if secret else message}") from None
+    except Exception as error:  # The Hub's client raises the errors of an HTTP library that differs by release.
+        message = _explain_failure(error)
+        if secret := (destination.token or get_token() or "").strip():
+            message = message.replace(secret, "***")  # A server or a proxy may quote the request's headers.
+        raise InputError(f"{destination.repo_id}: {message}") from None
+    return Upload(repo_type, sizes, url)
+
+
+def _explain_failure(error: Exception) -> str:
+    answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+    if not isinstance(answer, HfHubHTTPError):
+        return f"the upload did not finish ({first_line(error)}). Check the connection, and run this again."
+    status = answer.response.status_code
+    remedy = LOGIN if status in (401, 403) else "Nothing was committed; try again."
+    return f"the Hub refused ({status} {answer.server_message or answer.response.reason_phrase}). {remedy}"

@@ -1,25 +1,34 @@
 """A scorer in the form that Ray Data's ``map_batches`` takes."""
 
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 
 from dataset_scripts.errors import InputError
 
+from ..scoring.result import DialogueScore
 from ..scoring.scorer import Scorer
-from ..storage.loading import Checkpoint
+from ..storage.locating import Checkpoint
+
+ARROW_TYPES = {float: pa.float64(), int: pa.int64(), str: pa.string(), bool: pa.bool_()}
+
+
+def to_arrow_type(hint: Any) -> pa.DataType:
+    """Return the Arrow type of a field of the result. Any Arrow value may be null."""
+    if get_origin(hint) is UnionType:
+        (hint,) = set(get_args(hint)) - {NoneType}
+    if get_origin(hint) is list:
+        return pa.list_(to_arrow_type(get_args(hint)[0]))
+    return ARROW_TYPES[hint]
+
 
 # Declared, because a batch in which nothing has a score would otherwise get other types than the rest.
-COLUMNS = {
-    "score": pa.float64(),
-    "turn_scores": pa.list_(pa.float64()),
-    "weakest_turn": pa.int64(),
-    "warnings": pa.list_(pa.string()),
-}
+COLUMNS = {name: to_arrow_type(hint) for name, hint in get_type_hints(DialogueScore).items() if name != "id"}
 
 
 class BatchScorer:
-    """Adds ``score``, ``turn_scores``, ``weakest_turn`` and ``warnings`` to each batch. It loads the model once.
+    """Adds each field of :class:`DialogueScore` but ``id`` to a batch, as a column. It loads the model once.
 
     Args:
         model, device: As for :meth:`Scorer.from_pretrained`.
@@ -38,7 +47,11 @@ class BatchScorer:
         self._column = column
 
     def __call__(self, batch: Any) -> pa.Table:
-        """Takes an Arrow table, a data frame or a dict of columns."""
+        """Score a batch, and return it as an Arrow table with the new columns.
+
+        Args:
+            batch: An Arrow table, a data frame or a dict of columns, with one dialogue a row.
+        """
         if not isinstance(batch, pa.Table):
             batch = pa.table({name: list(batch[name]) for name in batch})
         if taken := [name for name in COLUMNS if name in batch.column_names]:

@@ -9,13 +9,13 @@ from typing import Any
 from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
 
-from dataset_scripts.dialogue import Dialogue, role_of
+from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.inputs import read_dialogues
+from dataset_scripts.messages import role_of
 from dataset_scripts.objects import as_dialogues
 
-from ..curation.weighing import Weights
-from ..reply_models.stored_weights import mean_weight, read_weights
+from ..reply_models.stored_weights import Weights, mean_weight, read_weights
 
 logger = logging.getLogger(__name__)
 IGNORED = -100

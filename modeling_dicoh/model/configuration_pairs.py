@@ -1,9 +1,9 @@
-"""The settings of the two models of Lison and Bibauw (2017), which judge a context and a response."""
+"""The settings of the two models of Lison and Bibauw (2017), which judge an exchange: a context and its response."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from transformers import PreTrainedConfig
+from transformers import PretrainedConfig  # Transformers 4 has only this spelling.
 
 from .configuration_dicoh import FORMAT_VERSION, check_format_version
 
@@ -12,7 +12,7 @@ POOLINGS = ("last", "max")
 FEATURES = ("pause", "dash")
 
 
-class PairConfig(PreTrainedConfig):
+class PairConfig(PretrainedConfig):
     """What the weighting model and the Dual Encoder share. The defaults are the paper's.
 
     Args:
@@ -27,7 +27,9 @@ class PairConfig(PreTrainedConfig):
         entity_tags: Whether named entities are replaced with tags before the text is tokenized.
         context_tokens: The model reads this many of a context's last tokens.
         response_tokens: The model reads this many of a response's first tokens.
+        pad_token_id, unk_token_id, newline_token_id: The tokens for padding, an unknown word and an utterance's end.
         format_version: Layout of the checkpoint on disk.
+        credits: The ``title``, ``authors`` and ``licence`` of each corpus that the weights were trained on.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class PairConfig(PreTrainedConfig):
         unk_token_id: int = 1,
         newline_token_id: int = 2,
         format_version: int = FORMAT_VERSION,
+        credits: Sequence[Mapping[str, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
         check_format_version(format_version)
@@ -72,6 +75,7 @@ class PairConfig(PreTrainedConfig):
         self.unk_token_id = unk_token_id
         self.newline_token_id = newline_token_id
         self.format_version = format_version
+        self.credits = credits
         super().__init__(**kwargs)
 
 

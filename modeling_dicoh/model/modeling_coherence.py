@@ -1,6 +1,7 @@
 """DiCoh as a Transformers model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,28 +9,29 @@ from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
 from .configuration_dicoh import DiCohConfig
-from .packing import PackedDialogues, pack_lines, pad, sum_within
+from .encoder import Encoder, Utterances
+from .folder import REQUIREMENTS, REQUIREMENTS_FILE, Files
+from .packing import PackedDialogues, pack_lines, pad
 from .paper_head import INITIAL_GAMMA, LearnedLossWeights, PaperHead, act_loss, margin_loss
-from .saving import CompleteFolderModel
+from .saving import CompleteFolderModel, list_code_files
 from .sentence_encoder import SentenceEncoder
 from .turn_head import TurnHead
-from .utterance_encoder import UtteranceEncoder, Utterances
+from .utterance_encoder import UtteranceEncoder
 
-CODE_FILES = (
-    "configuration_dicoh.py",
-    "frozen_encoder.py",
-    "layers.py",
-    "modeling_coherence.py",
-    "packing.py",
-    "paper_head.py",
-    "pipeline_coherence.py",
-    "saving.py",
-    "sentence_encoder.py",
-    "turn_head.py",
-    "utterance_encoder.py",
-    "verdict.py",
-    "word_overlap.py",
-)
+# isort: split
+# From a local folder, Transformers 4 copies only the modules that this one imports itself.
+from .frozen_encoder import load_encoder  # noqa: F401
+from .layers import Dense  # noqa: F401
+from .licence import choose_licence  # noqa: F401
+from .messages import Turn  # noqa: F401
+from .plain_card import add_tags  # noqa: F401
+from .tokenizer_files import CHAT_TEMPLATE  # noqa: F401
+from .uploading import commit_files  # noqa: F401
+from .word_overlap import rarity  # noqa: F401
+
+ENCODERS: list[type[Encoder]] = [SentenceEncoder, UtteranceEncoder]  # The first that fits a config is taken.
+HEADS = {"paper": PaperHead, "turn": TurnHead}
+CODE_FILES = list_code_files(__file__, "pipeline_coherence.py", "result.py", "handler.py")
 AUTO_MAP = {
     "AutoConfig": "configuration_dicoh.DiCohConfig",
     "AutoModel": "modeling_coherence.DiCohForCoherence",
@@ -41,6 +43,11 @@ CUSTOM_PIPELINES = {
         "pt": ["AutoModelForSequenceClassification"],
     }
 }
+
+
+def choose_encoder(settings: Any) -> type[Encoder]:
+    """Return the kind of encoder that a config, or the ``model`` of a recipe, asks for."""
+    return next(kind for kind in ENCODERS if kind.fits(settings))
 
 
 @dataclass
@@ -69,6 +76,9 @@ class DiCohOutput(ModelOutput):
 class DiCohForCoherence(CompleteFolderModel):
     """Scores the coherence of dialogues, with the paper's head or the turn head.
 
+    Args:
+        config: The sizes, the head and the encoder.
+
     Example:
         >>> from transformers import AutoTokenizer
         >>> from modeling_dicoh import DEFAULT_CHECKPOINT, DiCohForCoherence
@@ -85,16 +95,26 @@ class DiCohForCoherence(CompleteFolderModel):
 
     def __init__(self, config: DiCohConfig) -> None:
         super().__init__(config)
-        self.encoder = SentenceEncoder(config) if config.sentence_encoder else UtteranceEncoder(config)
-        self.head = TurnHead(config) if config.head == "turn" else PaperHead(config)
-        self.act_head = (
-            nn.Linear(2 * config.utterance_hidden_size, len(config.act_labels)) if config.act_labels else None
-        )
-        self.loss_weights = LearnedLossWeights() if config.act_labels and config.head == "paper" else None
+        self.encoder = choose_encoder(config)(config)
+        self.head = HEADS[config.head](config)
+        self.act_head: nn.Linear | None = None
+        self.loss_weights: LearnedLossWeights | None = None
+        if config.act_labels:
+            self.act_head = nn.Linear(2 * config.utterance_hidden_size, len(config.act_labels))
+            if not config.has_turn_scores:
+                self.loss_weights = LearnedLossWeights()
         self.post_init()
 
     def remote_code(self) -> dict[str, Any]:
         return {"auto_map": AUTO_MAP, "custom_pipelines": CUSTOM_PIPELINES}
+
+    def set_source(self, folder: Path) -> None:
+        super().set_source(folder)
+        self.encoder.set_source(folder.absolute())
+
+    def _complete_files(self, files: Files, config: Any) -> None:
+        files[REQUIREMENTS_FILE] = REQUIREMENTS
+        self.encoder.complete_files(files, config)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear | nn.LSTM | nn.LayerNorm | nn.Embedding):
@@ -105,9 +125,7 @@ class DiCohForCoherence(CompleteFolderModel):
             nn.init.zeros_(module.calibration)
 
     def get_input_embeddings(self) -> Any:
-        if isinstance(self.encoder, SentenceEncoder):
-            return self.encoder.frozen().get_input_embeddings()
-        return self.encoder.word_vectors
+        return self.encoder.get_input_embeddings()
 
     def forward(
         self,
@@ -141,44 +159,38 @@ class DiCohForCoherence(CompleteFolderModel):
             if name in fields:
                 fields[name] = pad(fields[name], lengths, fill)
         if labels is not None:
-            if 2 * len(labels) != len(input_ids):
-                raise ValueError(f"{len(labels)} labels for {len(input_ids)} dialogues. Give one label for each pair.")
-            pairs = torch.arange(len(labels), device=labels.device)[:, None]
-            pairs = pairs + len(labels) * torch.stack([labels, 1 - labels], dim=1).long()
-            if act_labels is not None:
-                act_labels = act_labels[torch.arange(act_labels.shape[1], device=lengths.device) < lengths[:, None]]
-            fields["loss"] = self.pair_loss(packed, lengths, pairs, act_labels)
+            fields["loss"] = self._compute_loss(packed, lengths, labels, act_labels)
         output = DiCohOutput(**fields)
         return output if return_dict else output.to_tuple()
+
+    def _compute_loss(self, output: DiCohOutput, lengths: Tensor, labels: Tensor, acts: Tensor | None) -> Tensor:
+        if 2 * len(labels) != len(lengths):
+            raise ValueError(f"{len(labels)} labels for {len(lengths)} dialogues. Give one label for each pair.")
+        rows_of_a = torch.arange(len(labels), device=labels.device)[:, None]
+        pairs = rows_of_a + len(labels) * torch.stack([labels, 1 - labels], dim=1).long()  # (original, perturbed)
+        if acts is not None:
+            acts = acts[torch.arange(acts.shape[1], device=lengths.device) < lengths[:, None]]
+        return self.pair_loss(output, lengths, pairs, acts)
 
     def forward_packed(self, batch: PackedDialogues) -> DiCohOutput:
         """Score dialogues, encoding each distinct utterance once."""
         utterances = self.encoder(batch)
-        turn_scores = attention = None
-        if isinstance(self.head, TurnHead):
-            turn_logits = self.head(self.head.read(utterances, batch), batch)
-            turn_scores = turn_logits.sigmoid()
-            log_score = (
-                sum_within(nn.functional.logsigmoid(turn_logits), batch.dialogue_lengths) / batch.dialogue_lengths
-            )
-            logits = log_score - torch.log(-torch.expm1(log_score))
-        else:
-            logits, attention = self.head(utterances.vectors, batch)
+        fields = self.head(utterances, batch)
         return DiCohOutput(
-            logits=logits[:, None],
-            score=logits.sigmoid(),
-            turn_scores=turn_scores,
+            **fields,
+            score=fields["logits"][:, 0].sigmoid(),
             act_logits=self.predict_acts(utterances, batch),
             word_attention=utterances.word_attention,
-            utterance_attention=attention,
         )
 
     def predict_acts(self, utterances: Utterances, batch: PackedDialogues) -> Tensor | None:
-        """The act logits of every turn, if the model was trained with acts."""
-        return None if self.act_head is None else self.act_head(utterances.vectors).index_select(0, batch.turns)
+        """Return the act logits of every turn, if the model was trained with acts."""
+        if self.act_head is None:
+            return None
+        return self.act_head(utterances.vectors).index_select(0, batch.turns)
 
     def pair_loss(self, output: DiCohOutput, dialogue_lengths: Tensor, pairs: Tensor, acts: Tensor | None) -> Tensor:
-        """The paper's loss over ``pairs`` of (original, perturbed) rows: M-DiCoh's with ``acts``, else S-DiCoh's."""
+        """Return the loss over ``pairs`` of (original, perturbed) rows: M-DiCoh's with ``acts``, else S-DiCoh's."""
         original, perturbed = output["logits"][pairs, 0].unbind(dim=1)
         coherence = margin_loss(original, perturbed, self.config.margin).mean()
         if acts is None or self.loss_weights is None:

@@ -1,4 +1,7 @@
-"""The weighting model and the Dual Encoder of Lison and Bibauw (2017)."""
+"""The weighting model and the Dual Encoder of Lison and Bibauw (2017).
+
+Both judge an exchange: a context and its response. The paper calls that a pair, and so do the names of the classes.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +13,27 @@ from transformers.utils import ModelOutput
 
 from .configuration_pairs import DualEncoderConfig, PairConfig, WeightingConfig
 from .layers import group_by_length, join_in_order, run_lstm
-from .saving import CompleteFolderModel
+from .saving import CompleteFolderModel, list_code_files
+
+# isort: split
+# From a local folder, Transformers 4 copies only the modules that this one imports itself.
+from .configuration_dicoh import FORMAT_VERSION  # noqa: F401
+from .folder import Files  # noqa: F401
+from .licence import choose_licence  # noqa: F401
+from .messages import Turn  # noqa: F401
+from .packing import pack  # noqa: F401
+from .plain_card import add_tags  # noqa: F401
+from .tokenizer_files import CHAT_TEMPLATE  # noqa: F401
+from .uploading import commit_files  # noqa: F401
 
 
 @dataclass
 class PairOutput(ModelOutput):
-    """
+    """What the weighting model and the Dual Encoder return.
+
     Args:
-        loss: The mean of each pair's binary cross-entropy times its weight, when ``labels`` are given.
-        logits: ``(pairs,)``. Its sigmoid is the pair's weight, or the probability that the response is the true one.
+        loss: The mean of each exchange's binary cross-entropy times its weight, when ``labels`` are given.
+        logits: ``(exchanges,)``. Its sigmoid is the exchange's weight, or the probability that the response is true.
     """
 
     loss: Tensor | None = None
@@ -32,9 +47,9 @@ class TextEncoder(nn.Module):
         super().__init__()
         self.config = config
         self.word_vectors = nn.Embedding(config.vocab_size, config.embedding_size)
-        self.projection = (
-            nn.Linear(config.embedding_size, config.projection_size) if config.projection_size else nn.Identity()
-        )
+        self.projection: nn.Module = nn.Identity()
+        if config.projection_size:
+            self.projection = nn.Linear(config.embedding_size, config.projection_size)
         cell = nn.GRU if config.cell == "gru" else nn.LSTM
         self.recurrent = cell(config.projection_size or config.embedding_size, config.hidden_size)
         self.dropout = nn.Dropout(config.dropout)
@@ -57,17 +72,12 @@ class TextEncoder(nn.Module):
 
 
 class PairModel(CompleteFolderModel):
+    """What the two models share: one encoder for both sides of an exchange."""
+
     config: PairConfig
     base_model_prefix = "dicoh"
     main_input_name = "context_ids"
-    code_files = (
-        "configuration_dicoh.py",
-        "configuration_pairs.py",
-        "layers.py",
-        "modeling_pairs.py",
-        "packing.py",
-        "saving.py",
-    )
+    code_files = list_code_files(__file__)
 
     def __init__(self, config: PairConfig) -> None:
         super().__init__(config)
@@ -85,7 +95,7 @@ class PairModel(CompleteFolderModel):
         return self.encoder.word_vectors
 
     def match(self, contexts: Tensor, responses: Tensor, features: Tensor | None = None) -> Tensor:
-        """The logit of each pair, from the encoder's vectors."""
+        """Return the logit of each exchange, from the encoder's vectors."""
         raise NotImplementedError
 
     def forward(
@@ -96,22 +106,23 @@ class PairModel(CompleteFolderModel):
         labels: Tensor | None = None,
         weights: Tensor | None = None,
     ) -> PairOutput:
-        """Judge pairs.
+        """Judge exchanges.
 
         Args:
-            context_ids: ``(pairs, tokens)``, padded, with a newline between utterances.
-            response_ids: ``(pairs, tokens)``, likewise.
-            features: ``(pairs, len(config.features))``: log(1 + seconds of pause), and 1 for a leading dash.
-            labels: ``(pairs,)``, 1 for a high-quality pair or a true response.
-            weights: ``(pairs,)``, each pair's weight in the loss.
+            context_ids: ``(exchanges, tokens)``, padded, with a newline between utterances.
+            response_ids: ``(exchanges, tokens)``, likewise.
+            features: ``(exchanges, len(config.features))``: log(1 + seconds of pause), and 1 for a leading dash.
+            labels: ``(exchanges,)``, 1 for a high-quality exchange or a true response.
+            weights: ``(exchanges,)``, each exchange's weight in the loss.
         """
         logits = self.match(self.encoder(context_ids), self.encoder(response_ids), features)
-        loss = None if labels is None else binary_cross_entropy_with_logits(logits, labels.float(), weights)
-        return PairOutput(loss=loss, logits=logits)
+        if labels is None:
+            return PairOutput(logits=logits)
+        return PairOutput(loss=binary_cross_entropy_with_logits(logits, labels.float(), weights), logits=logits)
 
 
 class WeightingModel(PairModel):
-    """Tells how much a pair looks like the high-quality ones: a dense layer over both vectors and the features."""
+    """Tells how much an exchange looks like the high-quality ones: a dense layer over both vectors and the features."""
 
     config_class = WeightingConfig
 

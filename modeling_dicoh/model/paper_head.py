@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_dicoh import DiCohConfig
+from .encoder import Utterances
 from .layers import AttentiveBiLSTM
 from .packing import PackedDialogues, sum_within
 
@@ -19,10 +20,10 @@ class PaperHead(nn.Module):
         self.bilstm = AttentiveBiLSTM(2 * config.utterance_hidden_size, config.dialogue_hidden_size)
         self.output = nn.Linear(2 * config.dialogue_hidden_size, 1)
 
-    def forward(self, vectors: Tensor, batch: PackedDialogues) -> tuple[Tensor, Tensor]:
-        """Return the score of each dialogue and the attention on each turn."""
-        pooled = self.bilstm(vectors, batch.turns, batch.dialogue_lengths)
-        return self.output(pooled.vectors)[:, 0].float(), pooled.attention
+    def forward(self, utterances: Utterances, batch: PackedDialogues) -> dict[str, Tensor]:
+        """Return each dialogue's score and the attention on each turn, as fields of the model's output."""
+        pooled = self.bilstm(utterances.vectors, batch.turns, batch.dialogue_lengths)
+        return {"logits": self.output(pooled.vectors).float(), "utterance_attention": pooled.attention}
 
 
 class LearnedLossWeights(nn.Module):
@@ -38,12 +39,12 @@ class LearnedLossWeights(nn.Module):
 
 
 def margin_loss(original: Tensor, perturbed: Tensor, margin: float) -> Tensor:
-    """``max(0, margin - s(original) + s(perturbed))`` for each pair."""
+    """Return ``max(0, margin - s(original) + s(perturbed))`` for each pair."""
     return (margin - original + perturbed).clamp(min=0)
 
 
 def act_loss(act_logits: Tensor, acts: Tensor, dialogue_lengths: Tensor) -> Tensor:
-    """For each dialogue, the cross-entropy averaged over its labelled turns; zero where it has none."""
+    """Return each dialogue's cross-entropy, averaged over its labelled turns; zero where it has none."""
     losses = nn.functional.cross_entropy(act_logits.float(), acts, ignore_index=NO_ACT, reduction="none")
     labelled = sum_within((acts != NO_ACT).float(), dialogue_lengths)
     return sum_within(losses, dialogue_lengths) / labelled.clamp(min=1)

@@ -1,69 +1,70 @@
-"""Saving and pushing a folder that is complete: config, code, tokenizer, card, weights and word vectors."""
+"""The base of every model here. It remembers where it came from, and saves a folder that loads without the package."""
 
-import json
+import logging
 import os
-import shutil
-import tempfile
+from collections.abc import Sequence
 from copy import copy
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import torch
-from huggingface_hub import CommitOperationAdd, HfApi
-from safetensors.torch import save_file
+from huggingface_hub import HfApi, snapshot_download
 from torch import Tensor
 from transformers import PreTrainedModel
-from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
+from transformers.dynamic_module_utils import get_relative_imports
+from transformers.utils import CONFIG_NAME, cached_file
 
-WORD_VECTORS = "encoder.word_vectors.weight"
-WORD_VECTORS_FILE = "word-vectors.safetensors"
-WEIGHTS_FILE = "weights.safetensors"
-RECORD_FILE = "training.json"
-CARD_FILE = "README.md"
-TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
-ENDPOINT_FILES = ("handler.py", "requirements.txt")
+from .configuration_dicoh import FORMAT_VERSION
+from .folder import (
+    CARD_FILE,
+    ENCODER_FOLDER,
+    OPTIONAL_FILES,
+    RECORD_FILE,
+    SEEN_FILE,
+    Files,
+    is_record_of,
+    peek_at_record,
+    serialize_weights,
+    write_folder,
+)
+from .plain_card import add_tags, complete_credits, has_foreign_readme, render_plain_card
+from .tokenizer_files import TOKENIZER_FILES, read_tokenizer_files, serialize_tokenizer
+from .uploading import commit_files
+
+logger = logging.getLogger(__name__)
 
 
-def digest_weights(weights: dict[str, Tensor]) -> str:
-    """Identifies the trained weights, so that results are never shown beside weights that they were not measured on."""
-    digest = sha256()
-    for name in sorted(set(weights) - {WORD_VECTORS}):
-        digest.update(weights[name].detach().float().cpu().numpy().tobytes())
-    return digest.hexdigest()
-
-
-class PublicRepositoryError(ValueError):
-    """A private upload was asked for, to a repository that is public."""
-
-
-def commit_files(
-    api: HfApi, repo_id: str, repo_type: str, files: dict[str, Path], private: bool, **commit_options: Any
-) -> str:
-    """Create the repository if need be, upload the files in one commit, and return the commit's address."""
-    # `create_repo` ignores `private` for a repository that exists.
-    if (
-        private
-        and api.repo_exists(repo_id, repo_type=repo_type)
-        and not api.repo_info(repo_id, repo_type=repo_type).private
-    ):
-        raise PublicRepositoryError(f"{repo_id} exists and is public. Make it private on the Hub, or name another.")
-    sdk = "gradio" if repo_type == "space" else None
-    created = api.create_repo(repo_id, repo_type=repo_type, private=private or None, space_sdk=sdk, exist_ok=True)
-    additions = [CommitOperationAdd(name, path) for name, path in files.items()]
-    options: dict[str, Any] = {"commit_message": f"Upload DiCoh {repo_type}"} | commit_options
-    return api.create_commit(created.repo_id, additions, repo_type=repo_type, **options).commit_url
+def list_code_files(module_file: str, *others: str) -> tuple[str, ...]:
+    """Name the files that are copied beside the weights: a module, the siblings that it imports, and ``others``."""
+    siblings = [f"{name}.py" for name in get_relative_imports(module_file)]
+    return tuple(sorted([Path(module_file).name, *siblings, *others]))
 
 
 class CompleteFolderModel(PreTrainedModel):
-    """A model that takes its code, tokenizer and card along when it is saved."""
+    """A model that takes its code, its tokenizer, its card and its licence along when it is saved."""
 
     code_files: tuple[str, ...]
-    borrowed_tokenizer: Any = None  # Where the folder that the model came from holds none.
+    source_folder: Path | None = None  # Where the model was loaded from. For the Hub, the cached commit.
+    borrowed_tokenizer: Any = None  # Set where that folder holds no tokenizer.
 
     def remote_code(self) -> dict[str, Any]:
-        """The entries of ``config.json`` that point to the code."""
+        """Return the entries of ``config.json`` that point to the code."""
         raise NotImplementedError
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *arguments: Any, **options: Any) -> Any:
+        """Load a folder or a Hub id. The arguments are those of ``PreTrainedModel.from_pretrained``."""
+        loaded = super().from_pretrained(pretrained_model_name_or_path, *arguments, **options)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded  # With `output_loading_info` it is a tuple.
+        if pretrained_model_name_or_path is not None:
+            wanted = [*TOKENIZER_FILES, CARD_FILE, RECORD_FILE, SEEN_FILE, *cls.code_files, f"{ENCODER_FOLDER}/*"]
+            if folder := _fetch_source(os.fspath(pretrained_model_name_or_path), wanted, options):
+                model.set_source(folder)
+        return loaded
+
+    def set_source(self, folder: Path) -> None:
+        """Internal: note the folder that holds this model's other files, and take over its terms."""
+        self.source_folder = folder.absolute()
+        self.config.credits = complete_credits(self.config.credits, folder)
 
     def save_pretrained(  # type: ignore[override]
         self,
@@ -78,70 +79,150 @@ class CompleteFolderModel(PreTrainedModel):
     ) -> None:
         """Write a folder that loads without this package.
 
-        The files are always safetensors with an index, whatever ``max_shard_size`` and ``safe_serialization`` say:
-        the frozen word vectors lie apart, so that git and the Hub store them once for all checkpoints.
+        Weights that have changed since they were loaded keep their licence and credits, and lose their results.
+
+        Args:
+            save_directory: The folder. It is made if need be.
+            is_main_process: Of several processes, only the main one writes.
+            state_dict: The weights to save, if not the model's.
+            push_to_hub: Also upload the files.
+            repo_id: Where to upload them. By default, the folder's name.
+            max_shard_size: Ignored: the word vectors are always one shard, and the other weights another.
+            safe_serialization: Ignored: weights are always safetensors.
+            **push_options: Further arguments of :meth:`push_to_hub`.
         """
         if not is_main_process:
             return
         folder = Path(save_directory)
-        folder.mkdir(parents=True, exist_ok=True)
-        weights = {name: tensor.detach().cpu().clone() for name, tensor in (state_dict or self.state_dict()).items()}
+        files = self.collect_files(state_dict)
+        if RECORD_FILE not in files and has_foreign_readme(folder):
+            write_folder(folder, {name: content for name, content in files.items() if name != CARD_FILE})
+        else:
+            write_folder(folder, files)
+        if push_to_hub:
+            self._upload(files, repo_id or folder.name, **push_options)
 
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: bool | str | None = None,
+        tags: str | Sequence[str] | None = None,
+        max_shard_size: int | str | None = None,
+        **commit_options: Any,
+    ) -> str:
+        """Upload the complete folder in one commit, and return the commit's address.
+
+        Args:
+            repo_id: ``owner/name``, or a bare name in your namespace.
+            private: Upload to a private repository, and refuse one that is public.
+            token: By default, the one that you are logged in with.
+            tags: Tags to add to the card.
+            max_shard_size: Ignored, as in :meth:`save_pretrained`.
+            **commit_options: Further arguments of ``HfApi.create_commit``, such as ``commit_message`` or ``revision``.
+        """
+        return self._upload(self.collect_files(), repo_id, private=private, token=token, tags=tags, **commit_options)
+
+    def _upload(
+        self,
+        files: Files,
+        repo_id: str,
+        private: bool | None = None,
+        token: bool | str | None = None,
+        tags: str | Sequence[str] | None = None,
+        **commit_options: Any,
+    ) -> str:
+        if isinstance(tags, str):
+            tags = [tags]
+        tags = [*(self.model_tags or ()), *(tags or ())]
+        card = files[CARD_FILE]
+        if tags and isinstance(card, bytes):
+            files = files | {CARD_FILE: add_tags(card.decode(), tags).encode()}
+        api = HfApi(token=token)
+        return commit_files(api, repo_id, "model", files, bool(private), OPTIONAL_FILES, **commit_options)
+
+    def collect_files(self, state_dict: dict[str, Tensor] | None = None, tokenizer: Any = None) -> Files:
+        """Internal: gather every file of the complete folder, for saving or uploading."""
+        weights = state_dict or self.state_dict()
         config = copy(self.config)
         config.architectures = [type(self).__name__]
         config.dtype = self.dtype
-        config.update(self.remote_code())
-        config.save_pretrained(folder)
-        self._save_weights(folder, weights)
+        config.update(self.remote_code() | {"format_version": FORMAT_VERSION, "credits": config.credits or []})
 
-        files = {name: self._beside(name) for name in (*TOKENIZER_FILES, *ENDPOINT_FILES)}
+        files: Files = {}
+        files.update(self._collect_code())
+        files.update(self._collect_tokenizer(tokenizer))
+        files.update(self._collect_history(weights))
+        files.update(serialize_weights(weights))
+        self._complete_files(files, config)
+        files[CONFIG_NAME] = config.to_json_string().encode()
+        return files
+
+    def _complete_files(self, files: Files, config: Any) -> None:
+        """Let a subclass add files, and change the copy of the config that is saved with them."""
+
+    def _find_in_source(self, name: str) -> Path | None:
+        if self.source_folder and (self.source_folder / name).is_file():
+            return self.source_folder / name
+        return None
+
+    def _collect_code(self) -> Files:
+        files: Files = {}
         for name in self.code_files:
             # As remote code, only the modules that the model imports lie beside this one.
-            own = Path(__file__).with_name(name)
-            files[name] = own if own.exists() else self._beside(name)
-        record = self._beside(RECORD_FILE)
-        if record and json.loads(record.read_bytes()).get("weights_sha256") == digest_weights(weights):
-            files |= {RECORD_FILE: record, CARD_FILE: self._beside(CARD_FILE)}
-        for name, path in files.items():
-            if path and path.resolve() != (folder / name).resolve():
-                shutil.copyfile(path, folder / name)
-        if self.borrowed_tokenizer is not None:
-            self.borrowed_tokenizer.save_pretrained(folder)
-        if push_to_hub:
-            self.push_to_hub(repo_id or folder.name, **push_options)
+            sibling = Path(__file__).with_name(name)
+            if path := sibling if sibling.exists() else self._find_in_source(name):
+                files[name] = path
+        return files
 
-    def _save_weights(self, folder: Path, weights: dict[str, Tensor]) -> None:
-        shards = {WEIGHTS_FILE: {name: tensor for name, tensor in weights.items() if name != WORD_VECTORS}}
-        if (vectors := weights.get(WORD_VECTORS)) is not None:
-            halved = vectors.to(torch.float16)
-            is_exact = torch.equal(halved.to(vectors.dtype), vectors)
-            shards[WORD_VECTORS_FILE] = {WORD_VECTORS: halved if is_exact else vectors}
-        for name, shard in shards.items():
-            save_file(shard, folder / name, metadata={"format": "pt"})
-            shutil.copymode(folder / CONFIG_NAME, folder / name)  # safetensors makes its files private.
-        index = {
-            "metadata": {"total_size": sum(tensor.nbytes for shard in shards.values() for tensor in shard.values())},
-            "weight_map": {key: name for name, shard in shards.items() for key in shard},
-        }
-        (folder / SAFE_WEIGHTS_INDEX_NAME).write_text(json.dumps(index, indent=2, sort_keys=True) + "\n")
-        # An earlier model's single file would be loaded in place of the shards.
-        (folder / SAFE_WEIGHTS_NAME).unlink(missing_ok=True)
+    def _collect_tokenizer(self, tokenizer: Any) -> dict[str, bytes]:
+        if tokenizer is None:
+            tokenizer = self.borrowed_tokenizer
+        if tokenizer is not None:
+            return serialize_tokenizer(tokenizer)
+        if self.source_folder is None:
+            return {}
+        files = read_tokenizer_files(self.source_folder)
+        if not files:
+            logger.warning("%s holds no tokenizer, so none is saved with the model.", self.source_folder)
+        return files
 
-    def _beside(self, name: str) -> Path | None:
-        """A file of the folder or repository that this model was loaded from."""
-        if not self.name_or_path:
-            return None
+    def _collect_history(self, weights: dict[str, Tensor]) -> Files:
+        """Take the card and the record along, edits and all, for as long as they describe the weights."""
+        files: Files = {CARD_FILE: render_plain_card(self.config.credits or []).encode()}
+        if seen := self._find_in_source(SEEN_FILE):
+            files[SEEN_FILE] = seen
+        if self.source_folder and is_record_of(peek_at_record(self.source_folder), weights):
+            for name in (RECORD_FILE, CARD_FILE):
+                if path := self._find_in_source(name):
+                    files[name] = path.read_bytes()
+        return files
+
+
+def _fetch_source(name: str, wanted: Sequence[str], options: dict[str, Any]) -> Path | None:
+    """Return the folder that was just loaded. From the Hub, fetch its other files now, at the very same commit."""
+    subfolder = options.get("subfolder") or ""
+    if os.path.isdir(name):
+        return Path(name, subfolder)
+    hub_options = {key: options[key] for key in ("cache_dir", "token") if key in options}
+    try:
+        config_file = cached_file(
+            name,
+            CONFIG_NAME,
+            subfolder=subfolder,
+            revision=options.get("revision"),
+            local_files_only=True,
+            **hub_options,
+        )
+    except OSError:
+        return None
+    folder = Path(str(config_file)).parent
+    commit = Path(str(config_file)).parents[len(Path(subfolder).parts)].name
+    if not options.get("local_files_only"):
+        patterns = [Path(subfolder, pattern).as_posix() for pattern in wanted]
         try:
-            path = cached_file(self.name_or_path, name, revision=getattr(self.config, "_commit_hash", None))
-        except (OSError, ValueError):
-            return None
-        return Path(path) if path else None
-
-    def push_to_hub(
-        self, repo_id: str, *, private: bool | None = None, token: bool | str | None = None, **commit_options: Any
-    ) -> str:
-        """Upload the complete folder in one commit. ``commit_options`` go to ``HfApi.create_commit``."""
-        with tempfile.TemporaryDirectory() as folder:
-            self.save_pretrained(folder)
-            files = {path.name: path for path in sorted(Path(folder).iterdir())}
-            return commit_files(HfApi(token=token), repo_id, "model", files, bool(private), **commit_options)
+            snapshot_download(name, revision=commit, allow_patterns=patterns, **hub_options)
+        except Exception as error:  # The model itself is loaded, perhaps offline. Saving says what is missing.
+            logger.debug("The other files of %s could not be fetched: %s", name, error)
+    return folder

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from dataset_scripts.dialogue import Dialogue, role_of
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.messages import role_of
 from dataset_scripts.perturbed.perturbations import Turns
 
 CONTEXT_UTTERANCES = 10

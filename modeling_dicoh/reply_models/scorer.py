@@ -1,8 +1,8 @@
-"""Text in, weights out: a weighting model or a Dual Encoder at work."""
+"""Weighs replies with a weighting model or a Dual Encoder: text goes in, and weights come out."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 import torch
@@ -10,23 +10,31 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from dataset_scripts.dialogue import role_of
+from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
+from dataset_scripts.messages import role_of
 from dataset_scripts.objects import as_dialogues
 
-from ..curation.weighing import Weights
 from ..model.modeling_pairs import PairModel
 from ..scoring.batching import make_batches
-from ..storage.loading import Checkpoint, choose_device, load_any_checkpoint
+from ..storage.loading import choose_device, load_any_checkpoint
+from ..storage.locating import Checkpoint
+from ..storage.saving import save_complete_folder
 from .entities import Tagger, tag_entities
-from .exchanges import cut_exchanges
+from .exchanges import Exchange, cut_exchanges
 from .preprocessing import EncodedExchange, Preprocessor, collate, pad_rows
+from .stored_weights import Weights
 
-PAIRS_AT_ONCE = 2048
+EXCHANGES_AT_ONCE = 2048
 
 
 class PairScorer:
     """Weighs replies with a weighting model or a Dual Encoder that ``dicoh train`` wrote.
+
+    Args:
+        model: The model. :meth:`from_pretrained` loads one with its tokenizer.
+        tokenizer: The model's tokenizer.
+        tagger: Replaces named entities with tags, for a model that was trained with them.
 
     Example:
         >>> PairScorer.from_pretrained("my-weigher").weigh([["Tea?", "Yes, please."]])  # doctest: +SKIP
@@ -40,58 +48,84 @@ class PairScorer:
 
     @classmethod
     def from_pretrained(cls, model: Checkpoint, *, device: str | torch.device | None = None) -> "PairScorer":
-        """Load a folder or a Hub id. It runs on ``device``; by default on a GPU when there is one."""
+        """Load a checkpoint. No code of its folder is run.
+
+        Args:
+            model: A folder or a Hub id.
+            device: Such as ``cpu`` or ``cuda:1``. By default, a GPU when there is one.
+        """
         loaded, tokenizer = load_any_checkpoint(model, choose_device(device))
         if not isinstance(loaded, PairModel):
             raise InputError(f"{model}: this is a coherence model, whose weights are its turn scores. Use Scorer.")
         return cls(loaded, tokenizer)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Write a complete folder, whose model loads without this package."""
-        from ..storage.saving import save_complete_folder
+        """Write a complete checkpoint, whose model loads without this package.
 
+        Args:
+            folder: Where to write it. It is made if need be.
+        """
         save_complete_folder(self.model, self.tokenizer, folder)
 
     def weigh(self, dialogues: Iterable[Any], *, role: str | None = None, column: str | None = None) -> list[Weights]:
-        """For each message of each dialogue, its weight from 0 to 1; ``None`` for one that is no reply by ``role``.
+        """Weigh each reply of each dialogue.
 
-        The arguments are those of :meth:`Scorer.score`.
+        Args:
+            dialogues, column: As for :meth:`Scorer.score`.
+            role: Weigh only this side's replies.
+
+        Returns:
+            For each dialogue, each message's weight from 0 to 1, or ``None`` for one that is no reply by ``role``.
         """
         return list(self.stream(dialogues, role=role, column=column))
 
     def stream(
         self, dialogues: Iterable[Any], *, role: str | None = None, column: str | None = None
     ) -> Iterator[Weights]:
-        """Like :meth:`weigh`, but lazy: memory does not grow with the input."""
-        side = role_of(role)
+        """Weigh dialogues lazily, so that memory does not grow with the input.
+
+        Args:
+            dialogues, role, column: As for :meth:`weigh`.
+        """
         for batch in make_batches(as_dialogues(dialogues, column), lambda dialogue: dialogue.turns):
-            found = [
-                [pair for pair in cut_exchanges(own) if side is None or role_of(pair.response[0].speaker) == side]
-                for own in batch
-            ]
-            encoded = self.preprocessor.encode([pair for pairs in found for pair in pairs])
+            by_dialogue = [_select_exchanges(dialogue, role) for dialogue in batch]
+            encoded = self.preprocessor.encode(list(chain.from_iterable(by_dialogue)))
             values = iter(self.logits(encoded).sigmoid().tolist())
-            for dialogue, pairs in zip(batch, found, strict=True):
-                weights = dict(zip((pair.place for pair in pairs), islice(values, len(pairs)), strict=True))
-                yield [weights.get(place) for place in range(len(dialogue.turns))]
+            for dialogue, exchanges in zip(batch, by_dialogue, strict=True):
+                weights: Weights = [None] * len(dialogue.turns)
+                for exchange in exchanges:
+                    weights[exchange.place] = next(values)
+                yield weights
 
     @torch.inference_mode()
     def logits(self, pairs: Sequence[EncodedExchange]) -> Tensor:
-        """Internal: the logit of each pair."""
-        parts = [
-            self.model(**collate(pairs[start : start + PAIRS_AT_ONCE], self.model.config, self.model.device)).logits
-            for start in range(0, len(pairs), PAIRS_AT_ONCE)
-        ]
+        """Internal: return the logit of each exchange."""
+        parts = []
+        for start in range(0, len(pairs), EXCHANGES_AT_ONCE):
+            batch = collate(pairs[start : start + EXCHANGES_AT_ONCE], self.model.config, self.model.device)
+            parts.append(self.model(**batch).logits)
         return torch.cat(parts).cpu() if parts else torch.empty(0)
 
     @torch.inference_mode()
     def candidate_scores(self, pairs: Sequence[EncodedExchange], candidates: NDArray) -> NDArray:
-        """Internal: the logit of each context with the responses of the pairs that its row of candidates names."""
-        contexts, responses = (self._vectors(side) for side in list(zip(*pairs, strict=True))[:2])
-        features = torch.tensor([pair.features for pair in pairs], device=contexts.device)
+        """Internal: return the logit of each context with the responses that its row of candidates names."""
+        contexts = self._encode([exchange.context for exchange in pairs])
+        responses = self._encode([exchange.response for exchange in pairs])
+        features = torch.tensor([exchange.features for exchange in pairs], device=contexts.device)
         columns = torch.from_numpy(candidates).to(contexts.device).unbind(dim=1)
-        return torch.stack([self.model.match(contexts, responses[own], features) for own in columns], 1).cpu().numpy()
+        logits = [self.model.match(contexts, responses[column], features) for column in columns]
+        return torch.stack(logits, dim=1).cpu().numpy()
 
-    def _vectors(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        parts = (rows[start : start + PAIRS_AT_ONCE] for start in range(0, len(rows), PAIRS_AT_ONCE))
-        return torch.cat([self.model.encoder(pad_rows(own, self.model.config, self.model.device)) for own in parts])
+    def _encode(self, rows: Sequence[Sequence[int]]) -> Tensor:
+        vectors = []
+        for start in range(0, len(rows), EXCHANGES_AT_ONCE):
+            ids = pad_rows(rows[start : start + EXCHANGES_AT_ONCE], self.model.config, self.model.device)
+            vectors.append(self.model.encoder(ids))
+        return torch.cat(vectors)
+
+
+def _select_exchanges(dialogue: Dialogue, role: str | None) -> list[Exchange]:
+    exchanges = list(cut_exchanges(dialogue))
+    if role is None:
+        return exchanges
+    return [exchange for exchange in exchanges if role_of(exchange.response[0].speaker) == role_of(role)]

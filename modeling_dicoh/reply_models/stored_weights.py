@@ -9,8 +9,10 @@ from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
 from dataset_scripts.forms.records import is_exchange_record
 
-from ..curation.weighing import WEIGHTS_FIELD, Weights
 from .exchanges import Exchange, cut_exchanges
+
+WEIGHTS_FIELD = "turn_weights"
+Weights = list[float | None]
 
 
 def _is_weight(value: Any) -> bool:

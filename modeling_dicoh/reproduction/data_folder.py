@@ -6,6 +6,9 @@ from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.options import ReadOptions
+from dataset_scripts.splits import SplitRule
+
+SPLIT_RULE: SplitRule = "rank"  # These corpora never grow, so they are divided into exact tenths.
 
 
 def data_file(data: Path, name: str) -> Path:

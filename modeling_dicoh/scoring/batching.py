@@ -1,9 +1,9 @@
-"""Batches of bounded size from a stream of dialogues."""
+"""Cuts a stream of dialogues into batches of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 
 Item = TypeVar("Item")
 # Large enough that utterances of each length fill a matrix, small enough to need about 100 MB.

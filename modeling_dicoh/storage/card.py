@@ -1,21 +1,23 @@
-"""The model card, generated from a run's record and from the model itself."""
+"""Generates the model card from a run's record and from the model itself."""
 
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from transformers import PreTrainedTokenizerFast
 
-from dataset_scripts.credits import NOT_STATED, Credit, credit_for
-
 from ..model import DiCohForCoherence
+from ..model.licence import choose_licence, describe_terms, escape_cell
+from ..model.plain_card import TAG
 from ..model.saving import CompleteFolderModel
-from ..scoring.scorer import Scorer
 from .record import RunRecord
 
 TEMPLATES = Path(__file__).with_name("templates")
+# For each metric: how a card names it, its id on the Hub, and its decimal places.
+METRICS = {"accuracy": ("Accuracy (%)", "accuracy", 1), "spearman": ("Spearman", "spearmanr", 2)}
 WIDGET_EXAMPLES = {
     "A conversation that holds together": (
         "Hi, I'd like a room for two nights.",
@@ -38,92 +40,98 @@ WIDGET_EXAMPLES = {
 }
 
 
-def licence_of(credits: list[Credit]) -> str | None:
-    """The Hub's id of a licence that honours every corpus's terms, or ``None`` where some are not known."""
-    if any("BY-NC-SA" in credit.licence for credit in credits):
-        return "cc-by-nc-sa-4.0"
-    if not credits or any(credit.licence == NOT_STATED for credit in credits):
-        return None
-    return "cc-by-sa-4.0" if any("BY-SA" in credit.licence for credit in credits) else "apache-2.0"
-
-
-def results_of(record: RunRecord) -> list[dict[str, Any]]:
-    """What was measured on the finished model; failing that, the validation of the epoch that was kept."""
-    best = record["epochs"][record["best_epoch"] - 1]["validation"]
-    results = record["results"] or [
-        {"corpus": corpus, "split": "validation", "metric": "accuracy", "task": kind, "value": value}
-        for corpus, kinds in best.items()
-        for kind, value in kinds.items()
-    ]
-    rows = []
-    for result in results:
-        digits = 1 if result["metric"] == "accuracy" else 2
-        variant = ", no overlap with training" if result.get("variant") == "no-overlap" else ""
-        task = result["task"].upper() if len(result["task"]) <= 3 else result["task"].replace("-", " ")
-        interval = "" if result.get("low") is None else f"{result['low']:.{digits}f} to {result['high']:.{digits}f}"
-        rows.append(
-            result
-            | {
-                "title": credit_for(result["corpus"]).title,
-                "name": f"{'Accuracy (%)' if result['metric'] == 'accuracy' else 'Spearman'}, {task}{variant}",
-                "value": round(result["value"], digits),
-                "shown": f"{result['value']:.{digits}f}",
-                "interval": interval,
-            }
-        )
-    return rows
-
-
-def _widget(scorer: Scorer) -> dict[str, Any]:
-    results = scorer.score(list(WIDGET_EXAMPLES.values()))
-    examples = [
-        {
-            "example_title": title,
-            "text": "\n".join(lines),
-            "output": [{"label": "coherent", "score": round(result.score or 0.0, 3)}],
-        }
-        for (title, lines), result in zip(WIDGET_EXAMPLES.items(), results, strict=True)
-    ]
-    return {"pipeline_tag": "text-classification", "widget": examples}
-
-
 def render_card(model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, record: RunRecord | None) -> str:
-    corpora = dict.fromkeys(record["earlier_corpora"]) | record["corpora"] if record else {}
-    credits = [credit_for(name) for name in corpora]
-    results = results_of(record) if record else []
-    widget = _widget(Scorer(model, tokenizer)) if isinstance(model, DiCohForCoherence) else {}
+    """Write a checkpoint's ``README.md``. Without a record, it has credits and a licence but no results."""
+    credits = model.config.credits or []
+    results, recipe = [], ""
+    if record:
+        results = [_describe_result(result) for result in _list_results(record)]
+        recipe = yaml.safe_dump(record["settings"]["recipe"], sort_keys=False, default_flow_style=None)
+
+    page: dict[str, Any]
+    if isinstance(model, DiCohForCoherence):
+        template, topic, task = "coherence.md.jinja", "coherence", "Dialogue coherence"
+        page = {"pipeline_tag": "text-classification", "widget": _run_widget_examples(model, tokenizer)}
+    else:
+        template, topic, task = "replies.md.jinja", "instance-weighting", "Judging responses"
+        page = {}
     metadata = ModelCardData(
         language="multilingual" if getattr(model.config, "multilingual", False) else "en",
-        license=licence_of(credits),
+        license=choose_licence(credits),
         library_name="transformers",
-        tags=["dialogue", "coherence" if widget else "instance-weighting", "dicoh"],
+        tags=["dialogue", topic, TAG],
         model_name="DiCoh",
-        eval_results=[
-            EvalResult(
-                task_type="text-classification",
-                task_name="Dialogue coherence" if widget else "Judging responses",
-                dataset_type=result["corpus"],
-                dataset_name=result["title"],
-                dataset_split=result["split"],
-                metric_type="accuracy" if result["metric"] == "accuracy" else "spearmanr",
-                metric_name=result["name"],
-                metric_value=result["value"],
-            )
-            for result in results
-        ]
-        or None,
-        **widget,
+        eval_results=[_to_hub_result(result, task) for result in results] or None,
+        **page,
     )
+
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    return environment.get_template("coherence.md.jinja" if widget else "pairs.md.jinja").render(
+    environment.filters["cell"] = escape_cell
+    return environment.get_template(template).render(
         metadata=metadata.to_yaml(),
-        licence=metadata.license,
+        terms=describe_terms(credits),
         config=model.config,
+        encoder=model.encoder,
         trained_parameters=model.num_parameters(exclude_embeddings=True),
         record=record,
-        recipe=yaml.safe_dump(record["settings"]["recipe"], sort_keys=False, default_flow_style=None) if record else "",
-        corpora=list(zip(credits, corpora.values(), strict=True)),
+        recipe=recipe,
         results=results,
     )
+
+
+def _list_results(record: RunRecord) -> list[dict[str, Any]]:
+    """Return what was measured on the finished model; failing that, the validation of the epoch that was kept."""
+    if record["results"]:
+        return record["results"]
+    results = []
+    for corpus, tasks in record["epochs"][record["best_epoch"] - 1]["validation"].items():
+        for task, value in tasks.items():
+            results.append(
+                {"corpus": corpus, "split": "validation", "metric": "accuracy", "task": task, "value": value}
+            )
+    return results
+
+
+def _describe_result(result: dict[str, Any]) -> dict[str, Any]:
+    metric_name, _, digits = METRICS[result["metric"]]
+    is_abbreviation = len(result["task"]) <= 3
+    task = result["task"].upper() if is_abbreviation else result["task"].replace("-", " ")
+    name = f"{metric_name}, {task}"
+    if result.get("variant") == "no-overlap":
+        name += ", no overlap with training"
+    interval = ""
+    if result.get("low") is not None:
+        interval = f"{result['low']:.{digits}f} to {result['high']:.{digits}f}"
+    return result | {
+        "title": result.get("title", result["corpus"]),
+        "name": name,
+        "value": round(result["value"], digits),
+        "shown": f"{result['value']:.{digits}f}",
+        "interval": interval,
+    }
+
+
+def _to_hub_result(result: dict[str, Any], task: str) -> EvalResult:
+    return EvalResult(
+        task_type="text-classification",
+        task_name=task,
+        dataset_type=result["corpus"],
+        dataset_name=result["title"],
+        dataset_split=result["split"],
+        metric_type=METRICS[result["metric"]][1],
+        metric_name=result["name"],
+        metric_value=result["value"],
+    )
+
+
+@torch.inference_mode()
+def _run_widget_examples(model: DiCohForCoherence, tokenizer: PreTrainedTokenizerFast) -> list[dict[str, Any]]:
+    examples = []
+    for title, lines in WIDGET_EXAMPLES.items():
+        text = "\n".join(lines)
+        score = model.eval()(torch.tensor([tokenizer(text)["input_ids"]], device=model.device)).score.item()
+        output = [{"label": "coherent", "score": round(score, 3)}]
+        examples.append({"example_title": title, "text": text, "output": output})
+    return examples

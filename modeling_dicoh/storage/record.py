@@ -1,61 +1,58 @@
-"""``training.json``: how a checkpoint was trained and what was measured on it. Its card is generated from this."""
+"""Reads and writes ``training.json``: how a checkpoint was trained, and what was measured on it."""
 
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dataset_scripts.errors import InputError, first_line
 
-from .. import __version__
-from ..model.saving import RECORD_FILE, CompleteFolderModel, digest_weights
+from ..model.folder import RECORD_FILE, is_record_of
+from ..model.saving import CompleteFolderModel
 
-if TYPE_CHECKING:
-    from ..training.state import Progress
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RunRecord = dict[str, Any]
 
 
-def make_record(
-    model: CompleteFolderModel,
-    recipe_name: str,
-    dialogue_counts: dict[str, int],
-    progress: "Progress",
-    earlier: RunRecord | None,
-    start_name: str | os.PathLike[str] | None,
-) -> RunRecord:
-    earlier = earlier or {}
-    return {
-        "format_version": FORMAT_VERSION,
-        "dicoh_version": __version__,
-        "weights_sha256": digest_weights(model.state_dict()),
-        "recipe_name": recipe_name,
-        "started_from": Path(start_name).name if start_name else None,
-        "corpora": dialogue_counts,
-        # Their licences follow the weights.
-        "earlier_corpora": [*earlier.get("earlier_corpora", ()), *earlier.get("corpora", ())],
-        "settings": progress.settings,
-        "minutes": round(progress.seconds / 60, 1),
-        "best_epoch": progress.best_epoch["epoch"],
-        "epochs": progress.epochs,
-        "results": [],
-    }
-
-
 def read_record(folder: Path) -> RunRecord | None:
+    """Read the record in a folder, if there is one, and bring it to today's format."""
     path = folder / RECORD_FILE
+    if not path.is_file():
+        return None
     try:
-        return json.loads(path.read_bytes()) if path.is_file() else None
-    except ValueError as error:
-        raise InputError(f"{path}: not valid JSON ({first_line(error)}). Restore or remove it.") from error
+        record = json.loads(path.read_bytes())
+        version = record["format_version"]
+        if version == 1:
+            record |= {"format_version": FORMAT_VERSION, "settings": migrate_settings(record["settings"])}
+        if version <= FORMAT_VERSION:
+            return record
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: the record is damaged ({first_line(error)}). Restore or remove it.") from error
+    raise InputError(f"{path}: format version {version} is newer than this release reads. Upgrade dicoh.")
+
+
+def migrate_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Bring a run's settings from format version 1 to 2. Version 1 knew one rule for splits, and did not name it."""
+    return settings | {"recipe": hide_local_path(settings["recipe"]) | {"split_rule": "rank"}}
+
+
+def hide_local_path(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Name a recipe's local encoder by its folder alone, since a record may be published."""
+    encoder = recipe["model"].get("sentence_encoder")
+    if not (encoder and os.path.isabs(encoder)):
+        return recipe
+    return recipe | {"model": recipe["model"] | {"sentence_encoder": Path(encoder).name}}
 
 
 def find_record(model: CompleteFolderModel) -> RunRecord | None:
-    """The record of the folder that a model came from, unless its weights have changed since."""
-    record = read_record(Path(model.name_or_path)) if model.name_or_path else None
-    return record if record and record.get("weights_sha256") == digest_weights(model.state_dict()) else None
+    """Return the record of the folder that a model came from, unless its weights have changed since."""
+    record = read_record(model.source_folder) if model.source_folder else None
+    return record if record and is_record_of(record, model.state_dict()) else None
+
+
+def serialize_record(record: RunRecord) -> bytes:
+    return (json.dumps(record, indent=2) + "\n").encode()
 
 
 def write_record(folder: Path, record: RunRecord) -> None:
-    (folder / RECORD_FILE).write_text(json.dumps(record, indent=2) + "\n")
+    (folder / RECORD_FILE).write_bytes(serialize_record(record))

@@ -1,17 +1,31 @@
-"""A complete checkpoint folder: what ``save_pretrained`` writes, plus the tokenizer, the handler and the card."""
+"""Saves a complete checkpoint: the files that the model gathers itself, with its tokenizer and a full card."""
 
 import os
-import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from transformers import PreTrainedTokenizerFast
 
-from ..model import DiCohForCoherence
-from ..model.saving import CARD_FILE, ENDPOINT_FILES, CompleteFolderModel
+from ..model.folder import CARD_FILE, RECORD_FILE, SEEN_FILE, Files, write_folder
+from ..model.saving import CompleteFolderModel
 from .card import render_card
-from .record import RunRecord, find_record, write_record
+from .record import RunRecord, find_record, serialize_record
+from .seen import serialize_seen
 
-ENDPOINT = Path(__file__).parent / "endpoint"
+
+def collect_checkpoint(
+    model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, record: RunRecord | None = None
+) -> Files:
+    """Gather a checkpoint's files. Without a new ``record``, unchanged weights keep their card, edits and all."""
+    files = model.collect_files(tokenizer=tokenizer)
+    if record is None:
+        record = find_record(model)
+        if record and model.source_folder and (model.source_folder / CARD_FILE).exists():
+            return files
+    if record:
+        files[RECORD_FILE] = serialize_record(record)
+    files[CARD_FILE] = render_card(model, tokenizer, record).encode()
+    return files
 
 
 def save_complete_folder(
@@ -19,16 +33,18 @@ def save_complete_folder(
     tokenizer: PreTrainedTokenizerFast,
     destination: str | os.PathLike[str],
     record: RunRecord | None = None,
+    seen: Iterable[int] | None = None,
 ) -> None:
-    """With a new ``record`` the card is generated. Otherwise the model keeps its own, edits and all."""
-    folder = Path(destination)
-    keeps_card = record is None and find_record(model) is not None and Path(str(model.name_or_path), CARD_FILE).exists()
-    record = record or find_record(model)
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    for name in ENDPOINT_FILES if isinstance(model, DiCohForCoherence) else ():
-        shutil.copyfile(ENDPOINT / name, folder / name)
-    if record:
-        write_record(folder, record)
-    if not keeps_card:
-        (folder / CARD_FILE).write_text(render_card(model, tokenizer, record), encoding="utf-8")
+    """Write a folder that loads without this package.
+
+    Args:
+        model: The model, with its credits in its config.
+        tokenizer: Its tokenizer.
+        destination: The folder. It is made if need be.
+        record: The record of a run that has just ended, from which the card is generated.
+        seen: The hashes of all the dialogues that the model has now been trained on.
+    """
+    files = collect_checkpoint(model, tokenizer, record)
+    if seen is not None:
+        files[SEEN_FILE] = serialize_seen(seen)
+    write_folder(Path(destination), files)

@@ -1,4 +1,4 @@
-"""What ships in the package besides its code."""
+"""Names what ships in the package besides its code."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A tokenizer and a table of word vectors from a GloVe text file."""
+"""Builds a tokenizer and a table of word vectors from a GloVe text file."""
 
 import gzip
 import os
@@ -12,25 +12,18 @@ from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.errors import InputError, first_line
 
+from ..model.tokenizer_files import CHAT_TEMPLATE
+
 PAD, UNK, NEWLINE = "[PAD]", "[UNK]", "\n"
 RESERVED = (PAD, UNK, NEWLINE)
 # GloVe splits contractions as the Penn Treebank does: "do", "n't"; "i", "'m". Any other mark is a token of its own,
 # so spaces around punctuation never matter.
 TOKEN = r"\n|n't\b|'(?:s|m|d|re|ve|ll)\b|\w+?(?=n't\b)|\w+|[^\s\x1c-\x1f]"
 SPACED_CONTRACTION = r"(?<=\w)[^\S\n]*'[^\S\n]*(?=(?:s|m|d|t|re|ve|ll)\b)"
-# A newline separates utterances, so those inside a message become spaces.
-CHAT_TEMPLATE = """\
-{%- set state = namespace(lines=[]) -%}
-{%- for message in messages if message.role not in ("system", "developer", "tool", "function") and message.content -%}
-{%- set text = message.content if message.content is string
-    else message.content | selectattr("text", "string") | map(attribute="text") | join(" ") -%}
-{%- set state.lines = state.lines + [text.split() | join(" ")] -%}
-{%- endfor -%}
-{{- state.lines | select | join("\\n") -}}"""
 
 
-def plain_marks() -> list[normalizers.Normalizer]:
-    """Straight quotes, and no invisible characters."""
+def make_mark_normalizers() -> list[normalizers.Normalizer]:
+    """Return the steps that straighten quotes and remove invisible characters."""
     return [
         normalizers.Replace(Regex("[’‘ʼ`´]"), "'"),
         normalizers.Replace(Regex("[“”„]"), '"'),
@@ -39,7 +32,7 @@ def plain_marks() -> list[normalizers.Normalizer]:
 
 
 def build_tokenizer(words: Sequence[str]) -> PreTrainedTokenizerFast:
-    """A word-level tokenizer that never truncates. ``words`` are distinct and lower-case, most frequent first.
+    """Build a word-level tokenizer that never truncates. ``words`` are distinct and lower-case, most frequent first.
 
     Example:
         >>> build_tokenizer(["i", "'m", "late", "."]).tokenize("I ’ m late .")
@@ -48,7 +41,7 @@ def build_tokenizer(words: Sequence[str]) -> PreTrainedTokenizerFast:
     backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate([*RESERVED, *words])}, UNK))
     backend.normalizer = normalizers.Sequence(
         [
-            *plain_marks(),
+            *make_mark_normalizers(),
             normalizers.NFKC(),
             normalizers.Lowercase(),
             normalizers.Replace(Regex(SPACED_CONTRACTION), "'"),
@@ -85,11 +78,14 @@ def load_glove(path: str | os.PathLike[str]) -> tuple[PreTrainedTokenizerFast, t
 def _read_vectors(path: Path) -> dict[str, np.ndarray]:
     vectors: dict[str, np.ndarray] = {}
     width = 0
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
+    opener = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, start=1):
             line = line.rstrip().replace("\t", " ")
-            if not line or (number == 1 and line.count(" ") == 1 and line.replace(" ", "").isdigit()):
-                continue  # The header that word2vec and fastText write: words, width.
+            # word2vec and fastText begin with the number of words and their width.
+            is_header = number == 1 and line.count(" ") == 1 and line.replace(" ", "").isdigit()
+            if not line or is_header:
+                continue
             width = width or line.count(" ")
             word, *values = line.rsplit(" ", width)  # From the right: a few of GloVe's words contain spaces.
             try:

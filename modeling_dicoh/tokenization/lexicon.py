@@ -1,4 +1,4 @@
-"""Fast tokenization of many utterances, with the same result as the tokenizer's."""
+"""Tokenizes many utterances quickly, with the same result as the tokenizer's."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _PLAIN_TOKEN = re.compile(r"\w+|.")
 MAX_PIECES = 50_000
 
 
-def _pieces(text: str) -> list[str]:
+def _split_into_pieces(text: str) -> list[str]:
     words = text.split()
     if not _LOOSE_APOSTROPHE.search(text):
         return words
@@ -34,19 +34,24 @@ class Lexicon:
     """
 
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
+        self._tokenizer = tokenizer
         self._backend: Tokenizer = tokenizer.backend_tokenizer
         self._backend.encode_special_tokens = True
         self._tokens = lru_cache(MAX_PIECES)(self._tokenize)
         self._unknown = tokenizer.unk_token_id
 
+    def __reduce__(self) -> tuple[type, tuple[PreTrainedTokenizerFast]]:
+        """Go to another process without the remembered pieces, whose cache cannot be pickled."""
+        return type(self), (self._tokenizer,)
+
     def encode(self, utterances: Iterable[str]) -> list[tuple[int, ...]]:
-        """The token ids of each utterance. A newline inside one is a space."""
-        return [tuple(chain.from_iterable(map(self._tokens, _pieces(text)))) for text in utterances]
+        """Return the token ids of each utterance. A newline inside one is a space."""
+        return [tuple(chain.from_iterable(map(self._tokens, _split_into_pieces(text)))) for text in utterances]
 
     def _tokenize(self, piece: str) -> tuple[int, ...]:
         if _PLAIN.fullmatch(piece):
-            found = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(piece.lower()))
-            return tuple(self._unknown if token is None else token for token in found)
+            ids = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(piece.lower()))
+            return tuple(self._unknown if token is None else token for token in ids)
         # A call with padding or truncation leaves it switched on. Lone surrogates, from JSON escapes, are refused.
         self._backend.no_padding()
         self._backend.no_truncation()

@@ -1,23 +1,21 @@
-"""A sentence encoder's tokenizer, made to take one utterance a line."""
+"""Adapts a sentence encoder's tokenizer to take one utterance a line."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from dataset_scripts.errors import InputError
+from ..model.frozen_encoder import EncoderError
+from ..model.tokenizer_files import CHAT_TEMPLATE
+from .glove import NEWLINE, SPACED_CONTRACTION, make_mark_normalizers
 
-from ..model.frozen_encoder import fetched
-from .glove import CHAT_TEMPLATE, NEWLINE, SPACED_CONTRACTION, plain_marks
 
-
-def build_subword_tokenizer(encoder: str) -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
-    """A tokenizer that neither truncates nor adds marks, and the entries of ``DiCohConfig`` that describe it."""
-    own = fetched(AutoTokenizer.from_pretrained, encoder)
-    if own.pad_token is None or own.unk_token is None or len(own) <= len(own.all_special_tokens):
-        raise InputError(f"{encoder}: it has no tokenizer with padding and unknown tokens. Name a sentence encoder.")
-    backend = Tokenizer.from_str(own.backend_tokenizer.to_str())
+def build_subword_tokenizer(encoder_folder: Path) -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
+    """Return a tokenizer that neither truncates nor adds marks, and the entries of ``DiCohConfig`` that describe it."""
+    original = _load_original(encoder_folder)
+    backend = Tokenizer.from_str(original.backend_tokenizer.to_str())
     backend.no_truncation()
     backend.no_padding()
     marked = backend.encode("the")
@@ -25,11 +23,11 @@ def build_subword_tokenizer(encoder: str) -> tuple[PreTrainedTokenizerFast, dict
     backend.post_processor = None
     backend.normalizer = normalizers.Sequence(
         [
-            *plain_marks(),
+            *make_mark_normalizers(),
             # Spaces that a corpus put in, as in "I ' m late .", are not the speaker's.
             normalizers.Replace(Regex(SPACED_CONTRACTION), "'"),
             normalizers.Replace(Regex(r"\s+(?=[.,!?;:]|n't\b)"), ""),
-            normalizers.Replace(own.pad_token, " ".join(own.pad_token)),  # Typed, it must not become padding.
+            normalizers.Replace(original.pad_token, " ".join(original.pad_token)),  # Typed, it must not become padding.
             normalizers.Strip(),
             *filter(None, [backend.normalizer]),
         ]
@@ -37,8 +35,8 @@ def build_subword_tokenizer(encoder: str) -> tuple[PreTrainedTokenizerFast, dict
     backend.add_tokens([AddedToken(NEWLINE, normalized=False)])
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=backend,
-        pad_token=own.pad_token,
-        unk_token=own.unk_token,
+        pad_token=original.pad_token,
+        unk_token=original.unk_token,
         split_special_tokens=True,
         model_input_names=["input_ids", "attention_mask"],
         chat_template=CHAT_TEMPLATE,
@@ -54,12 +52,32 @@ def build_subword_tokenizer(encoder: str) -> tuple[PreTrainedTokenizerFast, dict
     }
 
 
+def _load_original(folder: Path) -> Any:
+    problem = (
+        f"{folder} holds no tokenizer with padding and unknown tokens. "
+        "Name a sentence encoder; if its download was cut short, run this again with a network"
+    )
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # Each kind of tokenizer fails in its own way.
+        raise EncoderError(problem) from error
+    if (
+        tokenizer.pad_token is None
+        or tokenizer.unk_token is None
+        or len(tokenizer) <= len(tokenizer.all_special_tokens)
+    ):
+        raise EncoderError(problem)
+    return tokenizer
+
+
 class SubwordLexicon:
+    """Tokenizes many utterances at once, as ``Lexicon`` does for whole words."""
+
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._tokenizer = tokenizer
 
     def encode(self, utterances: Iterable[str]) -> list[tuple[int, ...]]:
-        """The token ids of each utterance, at least one. A newline inside one is a space."""
+        """Return the token ids of each utterance, at least one. A newline inside one is a space."""
         # Lone surrogates, from JSON escapes, are refused.
         lines = [" ".join(text.split()).encode("utf-8", "replace").decode() for text in utterances]
         rows = self._tokenizer(lines, return_attention_mask=False)["input_ids"]

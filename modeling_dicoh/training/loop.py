@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from dataset_scripts.errors import InputError
@@ -26,11 +26,20 @@ LOG_EVERY_STEPS = 20
 WARMUP_SHARE = 0.05
 
 
-def learning_rate(recipe: Schedule, done: float) -> float:
-    """The rate when the share ``done`` of the run lies behind."""
+def compute_learning_rate(recipe: Schedule, done: float) -> float:
+    """Return the rate when the share ``done`` of the run lies behind."""
     if recipe.schedule == "constant":
         return recipe.learning_rate
     return recipe.learning_rate * min(done / WARMUP_SHARE, (1 - done) / (1 - WARMUP_SHARE))
+
+
+def make_optimizer(parameters: list[nn.Parameter], recipe: Schedule, device: torch.device) -> torch.optim.Optimizer:
+    matrices = [parameter for parameter in parameters if parameter.dim() > 1]
+    others = [parameter for parameter in parameters if parameter.dim() <= 1]
+    groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": others, "weight_decay": 0.0}]
+    if recipe.optimizer == "rmsprop":
+        return torch.optim.RMSprop(groups, lr=recipe.learning_rate, alpha=0.9)
+    return torch.optim.AdamW(groups, lr=recipe.learning_rate, fused=device.type in ("cpu", "cuda"))
 
 
 class TrainingLoop:
@@ -38,18 +47,10 @@ class TrainingLoop:
 
     def __init__(self, task: Task, accelerator: Accelerator, precision: str) -> None:
         self.task, self.accelerator = task, accelerator
-        self.model, self.recipe = model, recipe = task.model, task.recipe
+        self.model, self.recipe = task.model, task.recipe
         self.objective = accelerator.prepare(task.objective)
-        self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        groups = [
-            {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0.0},
-        ]
-        self.optimizer = (
-            torch.optim.RMSprop(groups, lr=recipe.learning_rate, alpha=0.9)
-            if recipe.optimizer == "rmsprop"
-            else torch.optim.AdamW(groups, lr=recipe.learning_rate, fused=accelerator.device.type in ("cpu", "cuda"))
-        )
+        self.parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        self.optimizer = make_optimizer(self.parameters, self.recipe, accelerator.device)
         # Not Accelerate's mixed precision: on a CPU it ignores fp16 without a word, and one process cannot change it.
         self.dtype = PRECISIONS[precision]
         self.scaler = torch.amp.GradScaler(accelerator.device.type, init_scale=2.0**10, enabled=precision == "fp16")
@@ -89,7 +90,7 @@ class TrainingLoop:
             disable=None if self.accelerator.is_local_main_process else True,
         ) as bar:
             for step in bar:
-                rate = learning_rate(self.recipe, (epoch + (step + 0.5) / steps) / self.recipe.epochs)
+                rate = compute_learning_rate(self.recipe, (epoch + (step + 0.5) / steps) / self.recipe.epochs)
                 # Every process needs a batch, so the last step may take some from the epoch's start again.
                 number = step * world + rank
                 loss = self._step(plan[number % len(plan)], Random(f"{self.recipe.seed}/{epoch}/{number}"), rate)
@@ -130,12 +131,11 @@ class TrainingLoop:
 
     def _report(self, progress: Progress) -> None:
         result = progress.epochs[-1]
-        by_corpus = {
-            f"validation/{name}/{kind}": value
-            for name, kinds in result["validation"].items()
-            for kind, value in kinds.items()
-        }
-        self.accelerator.log({"validation/accuracy": result["accuracy"], **by_corpus}, step=progress.step)
+        figures = {"validation/accuracy": result["accuracy"]}
+        for corpus, tasks in result["validation"].items():
+            for task, value in tasks.items():
+                figures[f"validation/{corpus}/{task}"] = value
+        self.accelerator.log(figures, step=progress.step)
         if self.accelerator.is_main_process:
             logger.info(
                 "epoch %d/%d: loss %.3f, validation accuracy %.2f%%%s",

@@ -1,12 +1,7 @@
-"""A recipe: every setting of a training run, as a YAML file."""
+"""Defines a recipe: every setting of a training run."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -15,15 +10,13 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     ValidationInfo,
     field_validator,
 )
 
-from dataset_scripts.errors import InputError, first_line
+from dataset_scripts.splits import SplitRule
 
-RECIPES = Path(__file__).parent / "recipes"
-LISTED = "The manual under docs/ lists the settings."
+FINGERPRINT_PREFIX = "sha256:"
 Share = Annotated[float, Field(ge=0, le=1)]
 AtLeastTwo = Annotated[int, Field(ge=2)]
 
@@ -32,7 +25,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-Kind = TypeVar("Kind", bound=Settings)
+class CorpusCredit(Settings):
+    """Who made a corpus, and under which terms. The card shows it, and the weights' licence follows from it."""
+
+    title: str | None = None
+    authors: str | None = None
+    licence: str
 
 
 class Architecture(Settings):
@@ -80,7 +78,7 @@ class LossWeights(Settings):
 
 
 class Schedule(Settings):
-    """The settings of the training loop."""
+    """The settings that every model's training has."""
 
     epochs: PositiveInt = 20
     optimizer: Literal["adamw", "rmsprop"] = "adamw"
@@ -89,10 +87,13 @@ class Schedule(Settings):
     weight_decay: NonNegativeFloat = 0.0
     max_gradient_norm: PositiveFloat | None = None
     seed: NonNegativeInt = 0
+    split_rule: SplitRule = "hash"
+    # By a corpus's name or fingerprint. They go into the config, and are no setting that a resumed run must keep.
+    credits: dict[str, CorpusCredit] = Field(default={}, exclude=True)
 
 
 class Recipe(Schedule):
-    """A coherence model's. See ``docs/training.md`` for what each setting does."""
+    """The recipe of a coherence model. See ``docs/training.md`` for what each setting does."""
 
     model: Architecture = Architecture()
     acts: bool = True
@@ -139,7 +140,7 @@ class ReplyArchitecture(Settings):
 
 
 class ReplyRecipe(Schedule):
-    """A weighting model's or a Dual Encoder's. See ``docs/weighting.md``."""
+    """The recipe of a weighting model or a Dual Encoder. See ``docs/weighting.md``."""
 
     model: ReplyArchitecture
     vocabulary_size: Annotated[int, Field(ge=10)] = 25_000
@@ -152,64 +153,8 @@ class ReplyRecipe(Schedule):
 
 
 def parse_recipe(settings: dict[str, Any]) -> Recipe | ReplyRecipe:
-    head = settings["model"].get("head") if isinstance(settings.get("model"), dict) else None
-    return (ReplyRecipe if head in ("weighting", "dual-encoder") else Recipe).model_validate(settings)
-
-
-def recipe_names() -> list[str]:
-    return sorted(path.stem for path in RECIPES.glob("*.yaml"))
-
-
-def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe | ReplyRecipe:
-    """Load a named recipe or a file, with ``overrides`` on top."""
-    with explain_refusal(f"recipe {recipe}"):
-        return parse_recipe(_merge(_read(os.fspath(recipe), ()), overrides))
-
-
-@contextmanager
-def explain_refusal(place: str) -> Iterator[None]:
-    """Turn a refusal of settings into one line."""
-    try:
-        yield
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
-        setting = ".".join(map(str, problem["loc"]))
-        raise InputError(f'{place}, "{setting}": {cause}. {LISTED}') from error
-
-
-def load_settings(kind: type[Kind], path: Path | None) -> Kind:
-    """From a YAML file; without one, the defaults."""
-    with explain_refusal(str(path)):
-        return kind.model_validate(read_settings(path, str(path)) if path else {})
-
-
-def read_settings(path: Path, name: str) -> dict[str, Any]:
-    try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{name}, line {mark.line + 1}" if mark else name
-        cause = getattr(error, "problem", None) or first_line(error)
-        raise InputError(f"{place}: not valid YAML ({cause}). Mend the file.") from error
-    if not isinstance(settings, dict):
-        raise InputError(f'{name}: expected "setting: value" lines. {LISTED}')
-    return settings
-
-
-def _read(name: str, seen: tuple[Path, ...]) -> dict[str, Any]:
-    path = RECIPES / f"{name}.yaml" if name in recipe_names() else (seen[-1].parent if seen else Path()) / name
-    if not path.is_file():
-        raise InputError(f"{name}: unknown recipe. Use a YAML file or one of: {', '.join(recipe_names())}.")
-    if path.resolve() in seen:
-        raise InputError(f'recipe {name}: its "base" leads back to itself. Name another base.')
-    settings = read_settings(path, name)
-    base = settings.pop("base", None)
-    return _merge(_read(str(base), (*seen, path.resolve())), settings) if base else settings
-
-
-def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    return base | {
-        name: _merge(base[name], value) if isinstance(value, dict) and isinstance(base.get(name), dict) else value
-        for name, value in changes.items()
-    }
+    """Check settings against the kind of recipe that their head asks for."""
+    model = settings.get("model")
+    if isinstance(model, dict) and model.get("head") in ("weighting", "dual-encoder"):
+        return ReplyRecipe.model_validate(settings)
+    return Recipe.model_validate(settings)

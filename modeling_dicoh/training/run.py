@@ -1,8 +1,7 @@
-"""A whole training run: from input to a complete checkpoint folder."""
+"""Runs a whole training, from the input to a complete checkpoint folder."""
 
 import logging
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,17 @@ from dataset_scripts.options import ReadOptions
 
 from ..reply_models.scorer import PairScorer
 from ..scoring.scorer import Scorer
-from ..storage.loading import Checkpoint, choose_device, load_checkpoint
+from ..storage.loading import choose_device, load_checkpoint
+from ..storage.locating import Checkpoint
+from .coherence.corpus import load_corpora
 from .coherence.starting_point import continue_model, create_model
 from .coherence.task import CoherenceTask
 from .coherence.vector_cache import cache_vectors
-from .fit import Run, check_folder, fit
-from .inputs import Inputs, load_corpora
+from .fit import Run, check_folder, find_progress, fit
+from .inputs import Inputs
 from .loop import PRECISIONS
-from .recipe import ReplyRecipe, load_recipe
+from .recipe import Recipe, ReplyRecipe
+from .recipe_files import load_recipe, load_recipe_to_resume
 from .reply_models.inputs import load_reply_task
 
 logger = logging.getLogger(__name__)
@@ -71,29 +73,52 @@ def train(
         raise InputError("a checkpoint brings its own word vectors. Give --model or --vectors, not both.")
     hardware = choose_device(device)
     check_folder(Path(output), resume)
-    start = load_checkpoint(model) if model is not None else None
-    recipe = recipe or ("weighting" if good is not None else RECIPE_FOR_HEAD[start[0].config.head] if start else "turn")
-    chosen = load_recipe(recipe, **settings)
+    start = Scorer(*load_checkpoint(model)) if model is not None else None
+    recipe = recipe or _choose_recipe(good, start)
+    if begun := find_progress(Path(output)):
+        chosen = load_recipe_to_resume(recipe, settings, begun.settings["recipe"], begun.recipe_name)
+    else:
+        chosen = load_recipe(recipe, **settings)
     if good is not None and chosen.model.head != "weighting":
         raise InputError(f"recipe {recipe} takes no good examples. Leave out --good, or use --recipe weighting.")
-    run = Run(Path(output), recipe, hardware, precision, tracker)
+    run = Run(Path(output), recipe, hardware, precision, tracker, start.model if start else None, model)
 
     if isinstance(chosen, ReplyRecipe):
         if start:
             raise InputError(f"recipe {recipe} trains a new model. Leave out --model.")
-        task = load_reply_task(inputs, good, chosen, vectors, read_options)
-        fit(task, run)
-        return task.scorer
+        reply_task = load_reply_task(inputs, good, chosen, vectors, read_options)
+        fit(reply_task, run)
+        return reply_task.scorer
 
-    corpora = load_corpora(inputs, chosen, read_options)
-    acts = sorted(set().union(*(corpus.acts for corpus in corpora))) if chosen.acts else []
-    if chosen.acts and not acts and chosen.model.head == "paper":
-        logger.warning("The dialogues have no act labels, so this trains S-DiCoh: the coherence loss alone.")
+    task = _load_coherence_task(inputs, chosen, start, vectors, read_options)
+    with cache_vectors(task.model):
+        fit(task, run)
+    return task.scorer
+
+
+def _choose_recipe(good: Inputs | None, start: Scorer | None) -> str:
+    if good is not None:
+        return "weighting"
     if start:
-        scorer = Scorer(continue_model(start[0], chosen, acts), start[1])
-        run = replace(run, start=start[0], start_name=model)
+        return RECIPE_FOR_HEAD[start.model.config.head]
+    return "turn"
+
+
+def _load_coherence_task(
+    inputs: Inputs,
+    recipe: Recipe,
+    start: Scorer | None,
+    vectors: str | os.PathLike[str] | None,
+    options: ReadOptions | None,
+) -> CoherenceTask:
+    corpora = load_corpora(inputs, recipe, options)
+    acts: list[str] = []
+    if recipe.acts:
+        acts = sorted(set().union(*(corpus.acts for corpus in corpora)))
+        if not acts and recipe.model.head == "paper":
+            logger.warning("The dialogues have no act labels, so this trains S-DiCoh: the coherence loss alone.")
+    if start:
+        scorer = Scorer(continue_model(start.model, recipe, acts), start.tokenizer)
     else:
-        scorer = Scorer(*create_model(chosen, acts, vectors))
-    with cache_vectors(scorer.model):
-        fit(CoherenceTask(scorer, corpora, chosen), run)
-    return scorer
+        scorer = Scorer(*create_model(recipe, acts, vectors))
+    return CoherenceTask(scorer, corpora, recipe)

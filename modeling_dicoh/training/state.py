@@ -1,21 +1,23 @@
-"""The state of an unfinished run: one safetensors file, replaced whole, so that a kill never damages it."""
+"""Saves and restores an unfinished run. Its state is one file, replaced whole, so that a kill never damages it."""
 
 import json
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from dataset_scripts.errors import InputError, first_line
 
-from ..model.saving import WORD_VECTORS
+from ..model.folder import WORD_VECTORS
+from ..storage.record import migrate_settings
 
 STATE_FILE = "training-state.safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Progress:
     loss_sum: float = 0.0  # Over the steps of the current epoch.
     epochs: list[dict[str, Any]] = field(default_factory=list)  # What validation found after each finished epoch.
     scaler: dict[str, Any] = field(default_factory=dict)
+    recipe_name: str | None = None  # Format version 1 did not store it.
 
     @property
     def best_epoch(self) -> dict[str, Any]:
@@ -41,7 +44,8 @@ def copy_trained_weights(model: nn.Module) -> dict[str, Tensor]:
 
 
 def set_trained_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
-    model.load_state_dict({name: own for name, own in model.state_dict().items() if name == WORD_VECTORS} | weights)
+    frozen = {name: tensor for name, tensor in model.state_dict().items() if name == WORD_VECTORS}
+    model.load_state_dict(frozen | weights)
 
 
 def save_state(
@@ -51,9 +55,13 @@ def save_state(
     tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
     for name, parameter in model.named_parameters():
         tensors |= {f"optimizer/{name}/{key}": value.cpu() for key, value in optimizer.state.get(parameter, {}).items()}
+    content = save(tensors, {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))})
     partial = folder / f".{STATE_FILE}.partial"
-    save_file(tensors, partial, {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))})
-    partial.replace(folder / STATE_FILE)
+    try:
+        partial.write_bytes(content)
+        partial.replace(folder / STATE_FILE)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def read_progress(folder: Path) -> Progress:
@@ -63,7 +71,10 @@ def read_progress(folder: Path) -> Progress:
             metadata = file.metadata()
         version = int(metadata["format_version"])
         if version <= FORMAT_VERSION:
-            return Progress(**json.loads(metadata["progress"]))
+            progress = Progress(**json.loads(metadata["progress"]))
+            if version == 1:
+                progress.settings = migrate_settings(progress.settings)
+            return progress
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: the state is damaged ({first_line(error)}). Train again in a new folder.") from error
     raise InputError(f"{path}: format version {version} is newer than this release reads. Upgrade dicoh.")
@@ -73,12 +84,15 @@ def restore_state(folder: Path, model: nn.Module, optimizer: torch.optim.Optimiz
     """Put the model and the optimizer back as they were, and return the best weights so far."""
     tensors = load_file(folder / STATE_FILE)
 
-    def under(prefix: str) -> dict[str, Tensor]:
+    def select(prefix: str) -> dict[str, Tensor]:
         return {name.removeprefix(prefix): value.clone() for name, value in tensors.items() if name.startswith(prefix)}
 
-    set_trained_weights(model, under("model/"))
+    set_trained_weights(model, select("model/"))
     names = {parameter: name for name, parameter in model.named_parameters()}
-    ordered = [names[parameter] for group in optimizer.param_groups for parameter in group["params"]]
-    state = {index: own for index, name in enumerate(ordered) if (own := under(f"optimizer/{name}/"))}
+    parameters = chain.from_iterable(group["params"] for group in optimizer.param_groups)
+    state = {}
+    for index, parameter in enumerate(parameters):
+        if moments := select(f"optimizer/{names[parameter]}/"):
+            state[index] = moments
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return under("best/")
+    return select("best/")

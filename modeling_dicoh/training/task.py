@@ -10,6 +10,7 @@ from torch import nn
 from transformers import PreTrainedTokenizerFast
 
 from ..model.saving import CompleteFolderModel
+from .provenance import CorpusUse
 from .recipe import Schedule
 
 
@@ -22,13 +23,13 @@ class Task(Protocol):
 
     tokenizer: PreTrainedTokenizerFast
     objective: nn.Module  # From a batch to its loss.
-    dialogue_counts: dict[str, int]  # How many each corpus has to train on.
+    uses: list[CorpusUse]
     digest: str  # Changes whenever the input does.
 
     def plan(self, epoch: int) -> Sequence[Any]:
-        """The steps of an epoch: a function of the seed alone, so that a run can resume anywhere."""
+        """Return the steps of an epoch. They depend on the seed alone, so that a run can resume anywhere."""
 
     def batch(self, step: Any, rng: Random, device: torch.device) -> Any: ...
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
-        """The ``accuracy`` (%) that chooses the best epoch, and under ``validation`` its parts, by corpus and task."""
+        """Return the ``accuracy`` (%) that chooses the best epoch and, under ``validation``, its parts by corpus."""

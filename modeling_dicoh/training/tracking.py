@@ -1,4 +1,4 @@
-"""Logging a run to Accelerate trackers."""
+"""Logs a run to Accelerate trackers."""
 
 import json
 from pathlib import Path
@@ -16,7 +16,7 @@ LOG_FOLDER = "logs"
 
 
 class JsonLinesTracker(GeneralTracker):
-    """One line of JSON for each logged step; needs no other package."""
+    """Writes one line of JSON for each logged step, and needs no other package."""
 
     name = "jsonl"
     requires_logging_directory = False
@@ -52,7 +52,9 @@ def start_tracking(accelerator: Accelerator, folder: Path, name: str | None, rec
         )
     folder.mkdir(parents=True, exist_ok=True)
     accelerator.project_configuration.logging_dir = str(folder / LOG_FOLDER)
-    trackers = [JsonLinesTracker(folder / LOG_FILE, step), *([name] if name else [])]
+    trackers: list[Any] = [JsonLinesTracker(folder / LOG_FILE, step)]
+    if name:
+        trackers.append(name)
     accelerator.log_with = filter_trackers(trackers, accelerator.logging_dir)
     accelerator.init_trackers(
         "dicoh", {key: json.dumps(value) for key, value in recipe.model_dump(mode="json").items()}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 from modeling_dicoh import COHERENCE_MEASUREMENT, PAIRWISE_ACCURACY_METRIC
 from modeling_dicoh.evaluation.overlap import TrainingOverlap
 from modeling_dicoh.intervals import mean_estimate, spearman_estimate
@@ -37,7 +37,7 @@ def test_dialogues_and_their_pairs_folder_give_the_same_figures(dicoh, measure, 
     dicoh("pairs", workshop.dialogues, "-o", tmp_path / "orders")
     direct = measure(workshop.dialogues, "--model", trained)
     assert [(row["task"], row["split"], row["count"]) for row in direct] == [
-        (kind, "test", 5) for kind in ("uo", "ui", "ur", "euo")
+        (kind, "test", 3) for kind in ("uo", "ui", "ur", "euo")
     ]
     assert direct == measure(tmp_path / "orders", "--model", trained)
 

@@ -13,10 +13,11 @@ from hub_stand_in import TOKEN
 EXAMPLES = ROOT / "examples" / "conversations.jsonl"
 COMPLETE = {
     *CODE_FILES,
-    *("README.md", "config.json", "training.json", "handler.py", "requirements.txt"),
+    *("README.md", "config.json", "training.json", "seen-dialogues.npy", "requirements.txt"),
     *("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
     *("weights.safetensors", "word-vectors.safetensors", "model.safetensors.index.json"),
 }
+SHIPPED = COMPLETE - {"seen-dialogues.npy"}
 
 
 @pytest.fixture(autouse=True)
@@ -24,18 +25,18 @@ def no_dataset_viewer(monkeypatch):
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)  # It lives on another host.
 
 
-def assert_complete(hub, name, private=False):
+def assert_complete(hub, name, private=False, files=COMPLETE):
     repository = hub.repositories["model", name]
-    assert (set(repository.files), repository.commits, repository.private) == (COMPLETE, 1, private)
+    assert (set(repository.files), repository.commits, repository.private) == (files, 1, private)
     assert not any(TOKEN.encode() in content for content in repository.files.values())
 
 
 @pytest.mark.parametrize("source", ["trained", "paper"])
 def test_a_pushed_checkpoint_scores_as_the_original(dicoh, hub, trained, source):
-    source = trained if source == "trained" else source
+    source, files = (trained, COMPLETE) if source == "trained" else (source, SHIPPED)
     outcome = dicoh("push", source, "me/coherence")
     assert outcome.status == 0
-    assert_complete(hub, "me/coherence")
+    assert_complete(hub, "me/coherence", files=files)
     assert (
         dicoh("score", EXAMPLES, "--model", "me/coherence").records
         == dicoh("score", EXAMPLES, "--model", source).records
@@ -120,7 +121,7 @@ def test_private_never_uploads_to_a_public_repository(dicoh, hub, trained):
 
 def test_a_borrowing_checkpoint_saves_a_complete_folder(paper, tmp_path):
     paper.model.save_pretrained(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == COMPLETE
+    assert {path.name for path in tmp_path.iterdir()} == SHIPPED
     assert Scorer.from_pretrained(tmp_path).score([HOTEL]) == paper.score([HOTEL])
 
 

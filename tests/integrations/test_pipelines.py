@@ -91,7 +91,7 @@ def test_checkpoints_load_and_serve_without_this_package(dicoh, hub, trained, tr
     [
         "import modeling_dicoh; from transformers import pipeline",
         "from transformers import pipeline; import modeling_dicoh",
-        "from modeling_dicoh.model.pipeline_coherence import verdict; from transformers import pipeline",
+        "from modeling_dicoh.model.pipeline_coherence import Conversation; from transformers import pipeline",
     ],
 )
 def test_with_the_package_no_remote_code_is_needed(trained, imports):

@@ -102,6 +102,9 @@ def test_a_missing_or_changed_encoder_is_named(dicoh, workshop, sentence_encoder
         train(workshop.dialogues, tmp_path / "none", recipe=encoder_recipe(tmp_path, "me/nothing"))
     encoder = shutil.copytree(sentence_encoder, tmp_path / "encoder")
     train(workshop.dialogues, tmp_path / "head", recipe=encoder_recipe(tmp_path, encoder), epochs=1)
+    shutil.rmtree(encoder)  # The checkpoint has a copy.
+    assert dicoh("score", workshop.dialogues, "--model", tmp_path / "head").status == 0
+    encoder = tmp_path / "head/encoder"
     other = AutoModel.from_pretrained(sentence_encoder)
     other.get_input_embeddings().weight.data += 1
     other.save_pretrained(encoder)

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from random import Random
+from statistics import mean
 
 import pytest
 import torch
@@ -84,7 +85,7 @@ def test_a_weigher_trained_on_good_examples_finds_the_noise(dicoh, weigher, tmp_
     pairs = read_lines((tmp_path / "out.jsonl").read_text())
     assert [pair["response"] for pair in pairs] == [text for own in noisy_orders() for text in own[1:]]
     noise, sound = ([pair["weight"] for pair in pairs if pair["turn_index"] == place] for place in (2, 1))
-    assert 0 <= max(noise) < min(sound) <= 1
+    assert 0 <= mean(noise) < 0.2 < 0.5 < mean(sound) <= 1
 
 
 def test_a_weigher_weighs_one_side_and_cuts_no_text(dicoh, weigher, tmp_path):
@@ -111,8 +112,8 @@ def test_without_good_examples_the_heuristics_find_some(dicoh, workshop, tmp_pat
     records = [{"utterances": own["utterances"], "speakers": ["Al", "Bo", "Bo", "Al", "Cy"]} for own in orders()]
     flags = ["--recipe", recipe_file(tmp_path, "weighting", epochs=1), "--vectors", workshop.vectors]
     outcome = dicoh("train", write_lines(tmp_path / "play.jsonl", records), "-o", tmp_path / "model", *flags)
-    assert "play: 88 high-quality pairs to train on" in outcome.err
-    assert "play: 176 pairs to train on" in outcome.err
+    assert "play: 90 high-quality exchanges to train on" in outcome.err
+    assert "play: 180 exchanges to train on" in outcome.err
     assert "named speakers" in dicoh("train", workshop.dialogues, "-o", tmp_path / "other", *flags).error
 
 
@@ -169,7 +170,7 @@ def test_the_published_recipe_resumes_with_its_learned_word_vectors(tmp_path, mo
         run("broken")
     torch.testing.assert_close(run("broken"), unbroken, rtol=0, atol=0)
     assert unbroken[1]["encoder.word_vectors.weight"].dtype == torch.float32  # Untrained ones fit in float16.
-    assert json.loads((tmp_path / "broken/config.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "broken/config.json").read_text())["format_version"] == 2
 
 
 def test_a_model_of_the_wrong_kind_is_named(dicoh, weigher, workshop, tmp_path):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from dataset_scripts import InputError, read_dialogues
-from dataset_scripts.dialogue import Dialogue, Turn, texts
+from dataset_scripts.dialogue import Dialogue, texts
+from dataset_scripts.messages import Turn
 from dataset_scripts.objects import as_dialogues
 from modeling_dicoh import WeightingConfig
 from modeling_dicoh.evaluation.recall import draw_candidates, recall_credits, tfidf_scores
@@ -13,7 +14,7 @@ from modeling_dicoh.reply_models.exchanges import cut_exchanges
 from modeling_dicoh.reply_models.preprocessing import EncodedExchange, Preprocessor
 from modeling_dicoh.reply_models.stored_weights import read_weights, rejoin_dialogues
 from modeling_dicoh.tokenization.glove import build_tokenizer
-from modeling_dicoh.training.recipe import load_recipe
+from modeling_dicoh.training.recipe_files import load_recipe
 from modeling_dicoh.training.reply_models.corpus import select_good_exchanges
 from modeling_dicoh.training.reply_models.starting_point import build_vocabulary
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 from dataset_scripts.objects import as_dialogues
 from dataset_scripts.perturbed.pairs import PairGroup, make_pair_groups
 from modeling_dicoh.reproduction.coherence.acts import act_f1, svm_bow

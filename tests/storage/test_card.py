@@ -7,7 +7,6 @@ from huggingface_hub import ModelCard
 from modeling_dicoh import DEFAULT_CHECKPOINT, Scorer
 from modeling_dicoh.model.modeling_coherence import CODE_FILES
 from modeling_dicoh.model.modeling_pairs import PairModel
-from modeling_dicoh.model.saving import ENDPOINT_FILES
 from modeling_dicoh.storage.card import render_card
 from modeling_dicoh.storage.record import find_record
 from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
@@ -49,11 +48,8 @@ def test_the_default_checkpoint_holds_today_s_code():
         *CODE_FILES,
         *PairModel.code_files,
     }
-    for folder, names in (("model", CODE_FILES), ("storage/endpoint", ENDPOINT_FILES)):
-        for name in names:
-            assert Path(DEFAULT_CHECKPOINT, name).read_text("utf-8") == (package / folder / name).read_text("utf-8"), (
-                STALE
-            )
+    for name in CODE_FILES:
+        assert Path(DEFAULT_CHECKPOINT, name).read_text("utf-8") == (package / "model" / name).read_text("utf-8"), STALE
 
 
 def test_the_commercial_checkpoint_saw_no_restricted_data_and_has_no_acts():
@@ -75,7 +71,7 @@ def test_a_trained_folder_s_card_comes_from_its_run(trained):
     best = record["epochs"][record["best_epoch"] - 1]["validation"]["orders"]
     assert [result.metric_value for result in card.data.eval_results] == [round(value, 1) for value in best.values()]
     assert card.data.license is None
-    assert "| orders | supplied by the author | not stated | 44 |" in card.text
+    assert "| orders | not stated | not stated | 45 |" in card.text
     assert str(trained.parent) not in card.content + json.dumps(record)
 
 

@@ -17,7 +17,7 @@ from modeling_dicoh.cli import build_parser
 from modeling_dicoh.model.configuration_pairs import PairConfig
 from modeling_dicoh.model.modeling_coherence import DiCohOutput
 from modeling_dicoh.model.modeling_pairs import PairOutput
-from modeling_dicoh.training.recipe import load_recipe, recipe_names
+from modeling_dicoh.training.recipe_files import load_recipe, recipe_names
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = (modeling_dicoh, dataset_scripts)

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 from modeling_dicoh.training.coherence.corpus import Corpus
 from modeling_dicoh.training.coherence.epochs import plan_epoch
 from modeling_dicoh.training.coherence.wrong_replies import RelatedTexts, WrongReplyMaker

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from dataset_scripts import InputError
 from modeling_dicoh import Scorer, train
 from modeling_dicoh.training.coherence.task import CoherenceTask
-from modeling_dicoh.training.recipe import load_recipe, recipe_names
+from modeling_dicoh.training.recipe_files import load_recipe, recipe_names
 
 from chats import orders, read_lines, write_lines
 
@@ -179,9 +179,10 @@ def test_a_folder_in_use_is_refused(dicoh, workshop, tmp_path):
     assert "not empty" in dicoh(*arguments(workshop, tmp_path, "--resume")).error
 
 
-def test_too_little_input_gets_a_message(workshop, tmp_path):
-    with pytest.raises(InputError, match="too few dialogues"):
-        train(orders()[:1], tmp_path, recipe=workshop.turn, vectors=workshop.vectors)
+@pytest.mark.parametrize(("index", "message"), [(0, "no dialogues to train on"), (1, "too few dialogues")])
+def test_too_little_input_gets_a_message(workshop, tmp_path, index, message):
+    with pytest.raises(InputError, match=message):
+        train([orders()[index]], tmp_path, recipe=workshop.turn, vectors=workshop.vectors)
 
 
 def test_the_paper_s_recipes_have_the_published_settings():

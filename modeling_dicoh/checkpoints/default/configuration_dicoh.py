@@ -1,11 +1,11 @@
 """The settings of a DiCoh model, as stored in ``config.json``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from transformers import PreTrainedConfig
+from transformers import PretrainedConfig  # Transformers 4 has only this spelling.
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADS = ("paper", "turn")
 
 
@@ -17,7 +17,7 @@ def check_format_version(version: int) -> None:
         )
 
 
-class DiCohConfig(PreTrainedConfig):
+class DiCohConfig(PretrainedConfig):
     """Settings of :class:`DiCohForCoherence`. The defaults are the paper's, without act prediction.
 
     Args:
@@ -31,6 +31,7 @@ class DiCohConfig(PreTrainedConfig):
         act_labels: Names of the dialogue acts. Empty for a model trained without them, which predicts none.
         dropout: Dropout on the utterance vectors, and inside the turn head.
         margin: Margin of the paper's coherence loss.
+        pad_token_id, unk_token_id, newline_token_id: The tokens for padding, an unknown word and an utterance's end.
         sentence_encoder: The Hub id or folder of a frozen encoder to use in place of word vectors and the BiLSTM.
             ``embedding_size`` is then its width, and ``vocab_size`` that of its tokenizer.
         multilingual: Read only the encoder's sentence vector, and nothing that is tied to one language's words.
@@ -38,6 +39,8 @@ class DiCohConfig(PreTrainedConfig):
         opening_token_ids, closing_token_ids: The marks that the encoder expects around a text.
         commonest_token_id: Where the vocabulary's words begin, most frequent first.
         format_version: Layout of the checkpoint on disk.
+        encoder_revision: The commit of the encoder on the Hub that the head was trained on.
+        credits: The ``title``, ``authors`` and ``licence`` of each corpus that the weights were trained on.
 
     Example:
         >>> DiCohConfig(vocab_size=1000, act_labels=["inform", "question"]).head
@@ -68,6 +71,8 @@ class DiCohConfig(PreTrainedConfig):
         closing_token_ids: Sequence[int] = (),
         commonest_token_id: int = 0,
         format_version: int = FORMAT_VERSION,
+        encoder_revision: str | None = None,
+        credits: Sequence[Mapping[str, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
         check_format_version(format_version)
@@ -93,6 +98,8 @@ class DiCohConfig(PreTrainedConfig):
         self.closing_token_ids = list(closing_token_ids)
         self.commonest_token_id = commonest_token_id
         self.format_version = format_version
+        self.encoder_revision = encoder_revision
+        self.credits = credits
         # One label makes the stock text-classification pipeline apply a sigmoid.
         kwargs.setdefault("id2label", {0: "coherent"})
         kwargs.setdefault("label2id", {"coherent": 0})
@@ -100,3 +107,8 @@ class DiCohConfig(PreTrainedConfig):
             # The installed package registers its own pipeline, and `pipeline()` would insist on the remote one.
             kwargs.pop("custom_pipelines", None)
         super().__init__(**kwargs)
+
+    @property
+    def has_turn_scores(self) -> bool:
+        """Whether the head scores each turn, and not only the whole dialogue."""
+        return self.head == "turn"

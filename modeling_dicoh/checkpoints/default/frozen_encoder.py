@@ -1,20 +1,41 @@
-"""A pretrained sentence encoder. It is fetched by name and shared, and is no part of a checkpoint's weights."""
+"""Fetches and loads a pretrained sentence encoder. It is shared, and is no part of a checkpoint's weights."""
 
-from collections.abc import Callable
+import os
 from functools import cache
 from hashlib import sha256
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
+from huggingface_hub import snapshot_download, try_to_load_from_cache
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .layers import BLOCK_ROWS, Dense
 
+USUAL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+ENCODER_FILES = (
+    *USUAL_FILES,
+    "model-*.safetensors",
+    "model.safetensors.index.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+)
+
 
 class EncoderError(OSError):
     """The sentence encoder cannot be had, or is not the one that the head was trained on."""
+
+
+class FrozenEncoder(NamedTuple):
+    model: PreTrainedModel
+    digest: str  # Tells this encoder from any other.
+    folder: Path  # Holds its tokenizer too.
+    revision: str | None  # Its commit, if it came from the Hub.
 
 
 class TokenDense(Dense):
@@ -27,39 +48,79 @@ class TokenDense(Dense):
         return super().forward(whole_blocks)[: len(rows)].unflatten(0, input.shape[:-1])
 
 
-def fetched(load: Callable[..., Any], name: str, **options: Any) -> Any:
-    """Call a ``from_pretrained``. A copy on disk comes first, so that only the first use needs the network."""
-    try:
-        try:
-            return load(name, local_files_only=True, trust_remote_code=False, **options)
-        except OSError:
-            return load(name, trust_remote_code=False, **options)
-    except Exception as error:  # The Hub's client raises its HTTP library's errors too.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise EncoderError(
-            f"the sentence encoder {name} is not on this machine and could not be loaded ({cause}). With a network, "
-            f'run: hf download {name} --include "*.json" --include "model.safetensors"; '
-            "its cache folder can be copied to a machine without one"
-        ) from error
-
-
 @cache
-def load_encoder(name: str, device: torch.device) -> tuple[PreTrainedModel, str]:
-    """The encoder, and a digest that tells it from any other."""
+def load_encoder(name: str, revision: str | None, device: torch.device) -> FrozenEncoder:
+    """Load an encoder from a folder or the Hub. Only its first use needs the network.
+
+    Args:
+        name: A folder or a Hub id.
+        revision: The commit to fetch. Without one, or where it is not served, the main branch is fetched.
+        device: Where the encoder runs.
+    """
+    is_local = os.path.isdir(name)
+    try:
+        folder = Path(name) if is_local else _find_or_download(name, revision)
+        model = _load_quietly(folder)
+    except MemoryError:
+        raise
+    except Exception as error:  # The Hub's client raises its HTTP library's errors too.
+        raise _explain_failure(name, revision, error) from error
+
+    digest = sha256()
+    for path, weight in sorted(model.named_parameters()):
+        if "pooler" not in path:  # It is never used, and is random where a checkpoint lacks it.
+            digest.update(weight.detach().flatten()[:256].numpy().tobytes())
+    if device.type == "cpu":
+        _use_fast_layers(model)
+    model = model.to(device).eval().requires_grad_(False)
+    return FrozenEncoder(model, digest.hexdigest(), folder, None if is_local else folder.name)
+
+
+def _find_or_download(name: str, revision: str | None) -> Path:
+    """Return the cached folder of the encoder with its tokenizer, downloading whatever it lacks."""
+    config_file = try_to_load_from_cache(name, "config.json", revision=revision)
+    if isinstance(config_file, str):
+        folder = Path(config_file).parent
+        # Transformers makes up an empty tokenizer where its files are missing, so a part is not enough.
+        if all((folder / file_name).is_file() for file_name in USUAL_FILES):
+            return folder
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(ENCODER_FILES)))
+    except Exception:
+        if revision is None:
+            raise
+        # A mirror, or a cache that was filled earlier, may have only the main branch. The digest tells if that will do.
+        return _find_or_download(name, None)
+
+
+def _load_quietly(folder: Path) -> PreTrainedModel:
     had_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
-        encoder = fetched(AutoModel.from_pretrained, name, use_safetensors=True, dtype=torch.float32)
+        return AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32)
     finally:
         if had_bars:
             logging.enable_progress_bar()
-    digest = sha256()
-    for path, weight in sorted(encoder.named_parameters()):
-        if "pooler" not in path:  # It is never used, and is random where a checkpoint lacks it.
-            digest.update(weight.detach().flatten()[:256].numpy().tobytes())
-    for path, layer in list(encoder.named_modules()):
-        if type(layer) is nn.Linear and device.type == "cpu":
+
+
+def _explain_failure(name: str, revision: str | None, error: Exception) -> EncoderError:
+    if os.path.isabs(name) and not os.path.isdir(name):
+        return EncoderError(f"the sentence encoder {name} is not on this machine. Put its folder back there")
+    cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    if os.path.isdir(name):
+        return EncoderError(f"the sentence encoder {name} could not be loaded ({cause}). Check that it is whole")
+    command = f'hf download {name} --include "*.json" --include "model.safetensors"'
+    if revision:
+        command += f" --revision {revision}"
+    return EncoderError(
+        f"the sentence encoder {name} is not on this machine and could not be loaded ({cause}). "
+        f"With a network, run: {command}; its cache folder can be copied to a machine without one"
+    )
+
+
+def _use_fast_layers(model: nn.Module) -> None:
+    for path, layer in list(model.named_modules()):
+        if type(layer) is nn.Linear:
             dense = TokenDense(layer.in_features, layer.out_features, device="meta")
             dense.weight, dense.bias = layer.weight, layer.bias
-            encoder.set_submodule(path, dense)
-    return encoder.to(device).eval().requires_grad_(False), digest.hexdigest()
+            model.set_submodule(path, dense)

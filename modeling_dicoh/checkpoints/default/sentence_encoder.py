@@ -1,26 +1,33 @@
-"""From a sentence encoder's tokens to utterance vectors."""
+"""The encoder that reads subwords: a frozen pretrained sentence encoder, and one trained layer."""
 
+import json
+import os
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize
-from transformers import PreTrainedModel
 
 from .configuration_dicoh import DiCohConfig
-from .frozen_encoder import EncoderError, load_encoder
+from .encoder import COSINE_SCALE, Encoder, Utterances
+from .folder import CARD_FILE, ENCODER_FOLDER, RECORD_FILE, Files
+from .frozen_encoder import ENCODER_FILES, EncoderError, FrozenEncoder, load_encoder
 from .layers import Dense, join_in_order
 from .packing import PackedDialogues, flatten, offsets_in, pad, starts_of, sum_within
-from .utterance_encoder import COSINE_SCALE, Utterances
 
 PIECE_TOKENS = 126  # With its two marks, the length that sentence encoders are trained on.
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384
 # The sentence vector; and from the middle layer, where form is still visible, the mean, first and last states.
 VIEWS = 4
+BUNDLED = f"./{ENCODER_FOLDER}"  # How a saved config names an encoder that lies in the checkpoint's folder.
 
 
-class SentenceEncoder(nn.Module):
+class SentenceEncoder(Encoder):
     """A frozen pretrained encoder, and one trained layer that gives its output the BiLSTM's shape."""
+
+    has_word_vectors = False
 
     def __init__(self, config: DiCohConfig) -> None:
         super().__init__()
@@ -31,45 +38,91 @@ class SentenceEncoder(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.cache: Callable[[Tensor, Tensor], Tensor] | None = None  # Stands in for `encode` during training.
 
+    @staticmethod
+    def fits(settings: Any) -> bool:
+        return bool(settings.sentence_encoder)
+
+    @property
+    def name(self) -> str:
+        """The pretrained encoder's Hub id, or the absolute path of its folder."""
+        return str(self.config.sentence_encoder)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.load_frozen().model.get_input_embeddings()
+
+    def describe(self) -> str:
+        if os.path.isabs(self.name):
+            return f"the frozen sentence encoder in `{ENCODER_FOLDER}/`, which has a licence of its own"
+        return f"the frozen sentence encoder `{self.name}`, which is fetched on first use and has a licence of its own"
+
+    def set_source(self, folder: Path) -> None:
+        if self.name == BUNDLED:
+            self.config.sentence_encoder = str(folder / ENCODER_FOLDER)
+
+    def complete_files(self, files: Files, config: Any) -> None:
+        """Copy an encoder that is not on the Hub into the checkpoint. Its path would mean nothing elsewhere."""
+        if not os.path.isabs(self.name):
+            return
+        folder = self.load_frozen().folder
+        for pattern in ENCODER_FILES:
+            for path in folder.glob(pattern):
+                files[f"{ENCODER_FOLDER}/{path.name}"] = path
+        config.sentence_encoder = BUNDLED
+        # The card and the record of format version 1 hold the path too.
+        for file_name, spelling in ((CARD_FILE, self.name), (RECORD_FILE, json.dumps(self.name)[1:-1])):
+            content = files.get(file_name)
+            if isinstance(content, bytes):
+                files[file_name] = content.replace(spelling.encode(), folder.name.encode())
+
+    def load_frozen(self) -> FrozenEncoder:
+        """Return the pretrained encoder, fetching it on first use."""
+        frozen = load_encoder(self.name, self.config.encoder_revision, self.projection.weight.device)
+        if frozen.digest != self.config.encoder_sha256:
+            raise EncoderError(
+                f"the sentence encoder {self.name} has changed since this head was trained. Train it again"
+            )
+        return frozen
+
     def forward(self, batch: PackedDialogues) -> Utterances:
-        views = (self.cache or self.encode)(batch.words, batch.utterance_lengths).to(self.projection.weight.dtype)
+        encode = self.cache or self.encode
+        views = encode(batch.words, batch.utterance_lengths).to(self.projection.weight.dtype)
         hidden = gelu(self.projection(self.dropout(COSINE_SCALE * views.flatten(1))))
         vectors, ends = self.dropout(hidden).chunk(2, dim=1)
         return Utterances(vectors, ends, views[:, 0], None)
 
-    def frozen(self) -> PreTrainedModel:
-        name = self.config.sentence_encoder
-        encoder, digest = load_encoder(name, self.projection.weight.device)
-        if digest != self.config.encoder_sha256:
-            raise EncoderError(f"the sentence encoder {name} has changed since this head was trained. Train it again")
-        return encoder
-
     def encode(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """Unit vectors, ``(utterances, views, embedding)``. A long utterance is read in pieces of even size."""
-        counts = -(-lengths // PIECE_TOKENS)
-        owners = torch.repeat_interleave(counts)
-        sizes = (lengths[owners] + offsets_in(counts)) // counts[owners]
+        """Return unit vectors, ``(utterances, views, embedding)``. A long utterance is read in pieces of even size."""
+        piece_counts = -(-lengths // PIECE_TOKENS)
+        owners = torch.repeat_interleave(piece_counts)
+        sizes = (lengths[owners] + offsets_in(piece_counts)) // piece_counts[owners]
         opening, closing = self.config.opening_token_ids, self.config.closing_token_ids
         pieces = [[*opening, *piece.tolist(), *closing] for piece in words.cpu().split(sizes.tolist())]
+        views = self._read_in_batches(pieces, words.device)  # (pieces, VIEWS, embedding)
 
-        waiting = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
-        order, parts, done = torch.tensor(waiting, device=words.device), [], 0
-        while done < len(waiting):
-            count = (CPU_BATCH_TOKENS if words.is_cpu else GPU_BATCH_TOKENS) // len(pieces[waiting[done]])
-            parts.append(self._read([pieces[index] for index in waiting[done : done + count]], words.device))
-            done += count
-        views = join_in_order(parts, [order])  # (pieces, VIEWS, embedding)
-        firsts = starts_of(counts)
-        joined = [sum_within(views[:, :2], counts), views[firsts, 2:3], views[firsts + counts - 1, 3:]]
+        first_pieces = starts_of(piece_counts)
+        last_pieces = first_pieces + piece_counts - 1
+        joined = [sum_within(views[:, :2], piece_counts), views[first_pieces, 2:3], views[last_pieces, 3:]]
         return normalize(torch.cat(joined, dim=1)[:, : self.views], dim=2)
 
+    def _read_in_batches(self, pieces: list[list[int]], device: torch.device) -> Tensor:
+        """Read the pieces longest first, so that a batch needs little padding."""
+        batch_tokens = CPU_BATCH_TOKENS if device.type == "cpu" else GPU_BATCH_TOKENS
+        order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
+        parts, done = [], 0
+        while done < len(order):
+            count = batch_tokens // len(pieces[order[done]])
+            parts.append(self._read([pieces[index] for index in order[done : done + count]], device))
+            done += count
+        return join_in_order(parts, [torch.tensor(order, device=device)])
+
     def _read(self, pieces: list[list[int]], device: torch.device) -> Tensor:
-        tokens, lengths = (own.to(device) for own in flatten(pieces))
-        ids = pad(tokens, lengths, self.config.pad_token_id)
+        tokens, lengths = flatten(pieces)
+        lengths = lengths.to(device)
+        ids = pad(tokens.to(device), lengths, self.config.pad_token_id)
         mask = torch.arange(ids.shape[1], device=device) < lengths[:, None]
-        encoder = self.frozen()
+        model = self.load_frozen().model
         with torch.inference_mode():
-            layers = encoder(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True).hidden_states
+            layers = model(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True).hidden_states
         top, middle = layers[-1].float(), layers[len(layers) // 2].float()
         first = middle[:, len(self.config.opening_token_ids)]
         last = middle[torch.arange(len(ids), device=device), lengths - 1 - len(self.config.closing_token_ids)]

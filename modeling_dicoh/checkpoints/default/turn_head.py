@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, embedding_bag, gelu, normalize
+from torch.nn.functional import embedding, embedding_bag, gelu, logsigmoid, normalize
 
 from .configuration_dicoh import DiCohConfig
+from .encoder import COSINE_SCALE, Utterances
 from .layers import CausalLSTM, Dense, apply_in_blocks
-from .packing import PackedDialogues, offsets_in, starts_of
-from .utterance_encoder import COSINE_SCALE, Utterances
+from .packing import PackedDialogues, offsets_in, starts_of, sum_within
 from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap
 
 
@@ -28,13 +28,13 @@ class Reading(NamedTuple):
     overlap: WordOverlap | None
 
 
-def _cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) -> Tensor:
-    """``left[rows[i]] . right[columns[i, k]]`` for every ``i`` and ``k``."""
+def _take_cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) -> Tensor:
+    """Return ``left[rows[i]] . right[columns[i, k]]`` for every ``i`` and ``k``."""
     if len(left) * len(right) < 64 * columns.numel():  # In training each utterance is judged many times.
         with torch.autocast(left.device.type, enabled=False):
             return (left @ right.T)[rows[:, None], columns]
-    own = embedding(rows, left)
-    return torch.stack([(own * embedding(column, right)).sum(dim=1) for column in columns.unbind(dim=1)], dim=1)
+    chosen = embedding(rows, left)
+    return torch.stack([(chosen * embedding(column, right)).sum(dim=1) for column in columns.unbind(dim=1)], dim=1)
 
 
 class TurnHead(nn.Module):
@@ -54,7 +54,8 @@ class TurnHead(nn.Module):
         self.context = Dense(states, hidden)
         self.reply = Dense(hidden, hidden)
         self.products = Dense(hidden, hidden)
-        self.signals = Dense((0 if config.multilingual else OVERLAP_FEATURES) + 2 * RECENT_TURNS + 2, hidden)
+        overlap_features = 0 if config.multilingual else OVERLAP_FEATURES
+        self.signals = Dense(overlap_features + 2 * RECENT_TURNS + 2, hidden)
         self.output = nn.Sequential(Dense(hidden, hidden // 2), nn.GELU(), Dense(hidden // 2, 1))
         self.opening = nn.Sequential(Dense(hidden, hidden // 4), nn.GELU(), Dense(hidden // 4, 1))
         self.dropout = nn.Dropout(config.dropout)
@@ -62,8 +63,14 @@ class TurnHead(nn.Module):
         self.calibration: Tensor
         self.register_buffer("calibration", torch.zeros(2))
 
-    def forward(self, reading: Reading, batch: PackedDialogues) -> Tensor:
-        """The calibrated logit of every turn."""
+    def forward(self, utterances: Utterances, batch: PackedDialogues) -> dict[str, Tensor]:
+        """Return each turn's score and the logit of their geometric mean, as fields of the model's output."""
+        turn_logits = self._judge_every_turn(self.read(utterances, batch), batch)
+        log_score = sum_within(logsigmoid(turn_logits), batch.dialogue_lengths) / batch.dialogue_lengths
+        logits = log_score - torch.log(-torch.expm1(log_score))
+        return {"logits": logits[:, None], "turn_scores": turn_logits.sigmoid()}
+
+    def _judge_every_turn(self, reading: Reading, batch: PackedDialogues) -> Tensor:
         turns = torch.arange(len(batch.turns), device=batch.turns.device)
         logits = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
         logits = self.calibration[0].exp() * logits + self.calibration[1]
@@ -73,8 +80,8 @@ class TurnHead(nn.Module):
     def read(self, utterances: Utterances, batch: PackedDialogues) -> Reading:
         """Compute all that depends on an utterance alone or on a context alone."""
         means = utterances.means
-        vectors = apply_in_blocks(self._vectors, utterances.vectors, utterances.ends, means)
-        topics = nn.functional.pad(apply_in_blocks(self._topics, means), (0, 0, 0, 1))
+        vectors = apply_in_blocks(self._make_vectors, utterances.vectors, utterances.ends, means)
+        topics = nn.functional.pad(apply_in_blocks(self._make_topics, means), (0, 0, 0, 1))
 
         back = torch.arange(1, CONTEXT_TURNS + 1, device=means.device)
         before = (torch.arange(len(batch.turns), device=means.device)[:, None] - back).clamp(min=0)
@@ -95,21 +102,23 @@ class TurnHead(nn.Module):
             overlap=None if self.config.multilingual else WordOverlap(batch, self.config),
         )
 
-    def _vectors(self, pooled: Tensor, ends: Tensor, means: Tensor) -> Tensor:
+    def _make_vectors(self, pooled: Tensor, ends: Tensor, means: Tensor) -> Tensor:
         return self.utterance(torch.cat([pooled, ends, COSINE_SCALE * means], dim=1))
 
-    def _topics(self, means: Tensor) -> Tensor:
+    def _make_topics(self, means: Tensor) -> Tensor:
         return normalize(means + self.topic(means).to(means.dtype))
 
     def judge(self, reading: Reading, replies: Tensor, turns: Tensor) -> Tensor:
-        """The uncalibrated logit that each utterance of ``replies`` is the right one at the turn beside it."""
+        """Return the uncalibrated logit that each utterance of ``replies`` is the right one at the turn beside it."""
         earlier = reading.earlier[turns]
         recent = earlier[:, :RECENT_TURNS]
         products = embedding(replies, reading.keys) * embedding(turns, reading.queries)
-        signals = [
-            *([reading.overlap.features(replies, turns, earlier)] if reading.overlap else []),
-            COSINE_SCALE * _cosines(reading.topics, replies, reading.topics, recent % len(reading.topics)),
-            COSINE_SCALE * _cosines(reading.topics, replies, reading.context_topics, turns[:, None]),
+        signals = []
+        if reading.overlap:
+            signals.append(reading.overlap.features(replies, turns, earlier))
+        signals += [
+            COSINE_SCALE * _take_cosines(reading.topics, replies, reading.topics, recent % len(reading.topics)),
+            COSINE_SCALE * _take_cosines(reading.topics, replies, reading.context_topics, turns[:, None]),
             products.sum(dim=1, keepdim=True) / products.shape[1] ** 0.5 / 2,
             recent >= 0,
         ]
@@ -122,5 +131,5 @@ class TurnHead(nn.Module):
         return self.output(gelu(hidden))[:, 0].float()
 
     def judge_openings(self, reading: Reading, utterances: Tensor) -> Tensor:
-        """The logit that each utterance opens a conversation."""
+        """Return the logit that each utterance opens a conversation."""
         return self.opening(embedding(utterances, reading.vectors))[:, 0].float()

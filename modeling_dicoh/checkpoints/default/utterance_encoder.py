@@ -1,31 +1,24 @@
-"""From words to utterance vectors."""
+"""The encoder that reads words: frozen word vectors and a BiLSTM."""
 
-from typing import NamedTuple
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.functional import embedding_bag, normalize
 
 from .configuration_dicoh import DiCohConfig
+from .encoder import Encoder, Utterances
 from .layers import AttentiveBiLSTM, Dense
 from .packing import PackedDialogues, starts_of
 from .word_overlap import rarity
 
 TOPIC_HALF_WEIGHT_RANK = 500.0
-COSINE_SCALE = 4.0  # Brings cosines and unit vectors to the scale of the other features.
 
 
-class Utterances(NamedTuple):
-    """What the heads know of each distinct utterance."""
-
-    vectors: Tensor  # (utterances, 2 * hidden)
-    ends: Tensor  # (utterances, 2 * hidden) how it begins and how it ends
-    means: Tensor  # (utterances, embedding) unit vectors for what it is about
-    word_attention: Tensor | None  # (words,)
-
-
-class UtteranceEncoder(nn.Module):
+class UtteranceEncoder(Encoder):
     """Frozen word vectors, an optional projection, and a BiLSTM pooled by attention."""
+
+    has_word_vectors = True
 
     def __init__(self, config: DiCohConfig) -> None:
         super().__init__()
@@ -42,12 +35,24 @@ class UtteranceEncoder(nn.Module):
         self.bilstm = AttentiveBiLSTM(config.projection_size or config.embedding_size, config.utterance_hidden_size)
         self.dropout = nn.Dropout(config.dropout)
 
+    @staticmethod
+    def fits(settings: Any) -> bool:
+        return not settings.sentence_encoder
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.word_vectors
+
+    def describe(self) -> str:
+        return f"{self.word_vectors.num_embeddings:,} frozen word vectors"
+
     def forward(self, batch: PackedDialogues) -> Utterances:
         distinct, words = torch.unique(batch.words, return_inverse=True)
         # Detached, because `from_pretrained` turns `requires_grad` back on.
         table = self.projection(self.word_vectors(distinct).detach())
         pooled = self.bilstm(table, words, batch.utterance_lengths)
-        vectors, starts = self.word_vectors.weight.detach(), starts_of(batch.utterance_lengths)
+
+        vectors = self.word_vectors.weight.detach()
         weights = rarity(batch.words, TOPIC_HALF_WEIGHT_RANK).to(vectors.dtype)
+        starts = starts_of(batch.utterance_lengths)
         means = normalize(embedding_bag(batch.words, vectors, starts, mode="sum", per_sample_weights=weights))
         return Utterances(self.dropout(pooled.vectors), self.dropout(pooled.ends), means, pooled.attention)

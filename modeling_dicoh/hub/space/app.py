@@ -16,29 +16,41 @@ Clerk: My brother sold his motorbike last spring.
 Guest: Sorry, I asked about breakfast."""
 
 
+def read_messages(lines: list[str]) -> list[dict[str, str]]:
+    """Take the names before the colons for speakers, if every line has one."""
+    matches = [match for match in map(SPEAKER.fullmatch, lines) if match]
+    if len(matches) < len(lines):
+        return [{"text": line} for line in lines]
+    return [{"speaker": match[1], "text": match[2]} for match in matches]
+
+
 def render(pipe: Any, conversation: str) -> str:
     lines = [line.strip() for line in conversation.split("\n") if line.strip()]
-    named = [match for match in map(SPEAKER.fullmatch, lines) if match]
-    result = pipe("\n".join([match[2] for match in named] if len(named) == len(lines) else lines))
+    (result,) = pipe([read_messages(lines)])
     if result["score"] is None:
         return "<p>Enter at least two utterances, one a line.</p>"
-    blank = [None] * len(lines)
+    scores = result["turn_scores"] or [None] * len(lines)
+    acts = result["acts"] or [None] * len(lines)
     rows = []
-    for index, (line, score, act) in enumerate(
-        zip(lines, result["turn_scores"] or blank, result["acts"] or blank, strict=True)
-    ):
-        colour = "transparent" if score is None else f"hsl({10 + 130 * score:.0f} 75% 50% / 0.3)"
-        notes = [act, "weakest reply" if index == result["weakest_turn"] else None]
-        rows.append(
-            f'<div class="turn" style="background:{colour};display:flex;gap:1em;padding:.5em .8em;margin:4px 0;'
-            f'border-radius:6px"><b>{"" if score is None else f"{score:.2f}"}</b><span style="flex:1">{escape(line)}'
-            f"</span><i>{escape(', '.join(filter(None, notes)))}</i></div>"
-        )
+    for index, line in enumerate(lines):
+        notes = [acts[index]] if acts[index] else []
+        if index == result["weakest_turn"]:
+            notes.append("weakest reply")
+        rows.append(render_turn(line, scores[index], ", ".join(notes)))
     return f"<h3>Coherence: {result['score']:.2f}</h3>{''.join(rows)}"
 
 
+def render_turn(line: str, score: float | None, note: str) -> str:
+    colour, figure = "transparent", ""
+    if score is not None:
+        colour, figure = f"hsl({10 + 130 * score:.0f} 75% 50% / 0.3)", f"{score:.2f}"
+    style = f"background:{colour};display:flex;gap:1em;padding:.5em .8em;margin:4px 0;border-radius:6px"
+    cells = f'<b>{figure}</b><span style="flex:1">{escape(line)}</span><i>{escape(note)}</i>'
+    return f'<div class="turn" style="{style}">{cells}</div>'
+
+
 def build(pipe: Any) -> gr.Blocks:
-    """The app, around a ``dialogue-coherence`` pipeline."""
+    """Build the app around a ``dialogue-coherence`` pipeline."""
     with gr.Blocks(title="DiCoh", analytics_enabled=False) as app:
         gr.Markdown(
             "# DiCoh\nPaste a conversation, one utterance a line. Each turn gets the probability that it follows "

@@ -1,6 +1,8 @@
 """The coherence measurement, for ``evaluate.load(modeling_dicoh.COHERENCE_MEASUREMENT)``."""
 
+import dataclasses
 import json
+import pathlib
 from statistics import fmean
 from typing import Any
 
@@ -21,6 +23,8 @@ Returns:
 
 
 class Coherence(evaluate.Measurement):
+    _loaded_version: object = None
+
     def _info(self) -> evaluate.MeasurementInfo:
         return evaluate.MeasurementInfo(
             description="How well each conversation holds together, from 0 to 1, and where it breaks.",
@@ -40,12 +44,20 @@ class Coherence(evaluate.Measurement):
         super().add_batch(data=[json.dumps(dialogue, default=list) for dialogue in data])
 
     def _compute(self, data: list[str], model: str | None = None, role: str | None = None) -> dict[str, Any]:
-        results = modeling_dicoh.Scorer.from_pretrained(model).score(map(json.loads, data), role=role)
+        results = self._get_scorer(model).score(map(json.loads, data), role=role)
         scored = [result.score for result in results if result.score is not None]
-        return {
-            "mean_score": fmean(scored) if scored else None,
-            "scores": [result.score for result in results],
-            "turn_scores": [result.turn_scores for result in results],
-            "weakest_turns": [result.weakest_turn for result in results],
-            "warnings": [result.warnings for result in results],
-        }
+        figures: dict[str, Any] = {"mean_score": fmean(scored) if scored else None}
+        for field in dataclasses.fields(modeling_dicoh.DialogueScore):
+            if field.name != "id":
+                plural = field.name.removesuffix("s") + "s"
+                figures[plural] = [getattr(result, field.name) for result in results]
+        return figures
+
+    def _get_scorer(self, model: str | None) -> modeling_dicoh.Scorer:
+        """Load the model on the first call, and again only if another is named or its folder has been saved anew."""
+        weights = pathlib.Path(model).expanduser().glob("*.safetensors") if model else ()
+        version = (model, sorted((path.stat().st_ino, path.stat().st_mtime_ns) for path in weights))
+        if version != self._loaded_version:
+            self._scorer = modeling_dicoh.Scorer.from_pretrained(model)
+            self._loaded_version = version
+        return self._scorer

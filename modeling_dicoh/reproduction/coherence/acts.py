@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from transformers import PreTrainedTokenizerFast
 
-from dataset_scripts.dialogue import Turn
+from dataset_scripts.messages import Turn
 from dataset_scripts.perturbed.pairs import PairGroup
 
 from ...scoring.batching import make_batches

@@ -8,11 +8,12 @@ from statistics import fmean
 import numpy as np
 
 from dataset_scripts.atomic import open_text, stage_output
-from dataset_scripts.dialogue import Dialogue, Turn
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.messages import Turn
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from ...curation.html_report import render_side_by_side
-from ...model.saving import RECORD_FILE
+from ...model.folder import RECORD_FILE
 from ...scoring.scorer import Scorer
 from .plan import TITLES, Cell
 from .run import model_folder

@@ -9,6 +9,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from dataset_scripts.corpora import fingerprint_corpus
 from dataset_scripts.errors import InputError
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
@@ -20,7 +21,9 @@ from ...training.coherence.corpus import Corpus, build_corpus, build_corpus_from
 from ...training.coherence.starting_point import create_model
 from ...training.coherence.task import CoherenceTask
 from ...training.fit import Run, fit
-from ...training.recipe import Recipe, load_recipe
+from ...training.recipe import Recipe
+from ...training.recipe_files import load_recipe
+from ..data_folder import SPLIT_RULE
 from .acts import act_f1, model_acts
 from .pairs import MIN_UTTERANCES, PUBLISHED, CorpusPairs
 from .plan import ALL, Cell, CoherenceSettings
@@ -62,7 +65,7 @@ def recipe_of(cell: Cell, settings: CoherenceSettings) -> tuple[str, Recipe]:
         if cell.trained_on == ALL:  # One of each kind, so that a batch and an epoch stay the same size.
             changes |= {"perturbations": list(PERTURBATIONS), "perturbations_per_epoch": 1}
     own = next((own for corpus, own in by_corpus.items() if corpus == cell.corpus), {})
-    recipe = load_recipe(name, **(changes | own | {"seed": cell.seed}))
+    recipe = load_recipe(name, **(changes | own | {"seed": cell.seed, "split_rule": SPLIT_RULE}))
     if not isinstance(recipe, Recipe):
         raise InputError(f"the settings give {cell.model} a head that scores no dialogues. Leave out its head.")
     return name, recipe
@@ -81,6 +84,7 @@ def train_network(
             for split in ("train", "validation")
         )
         corpus = build_corpus_from_pairs(cell.corpus, train, validation, recipe)
+        corpus.fingerprint = fingerprint_corpus(pairs.dialogues)
     scorer = Scorer(*create_model(recipe, sorted(corpus.acts) if recipe.acts else [], None))
     task = (ActTask if cell.model == "s-dap" else CoherenceTask)(scorer, [corpus], recipe)
     fit(task, Run(folder, name, device, settings.precision))

@@ -8,14 +8,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dataset_scripts.corpora import perturb_corpora
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
+from dataset_scripts.perturbed.corpora import perturb_corpora
 from dataset_scripts.perturbed.pairs import PairGroup
 from dataset_scripts.splits import assign_splits
 
 from ...evaluation.overlap import TrainingOverlap
-from ..data_folder import read_corpus
+from ..data_folder import SPLIT_RULE, read_corpus
 
 FILES = {"dailydialog": "dailydialog", "switchboard": "swda.zip"}
 MIN_UTTERANCES = 5
@@ -35,7 +35,7 @@ class CorpusPairs:
 
     @cached_property
     def splits(self) -> dict[str, list[Dialogue]]:
-        return assign_splits(self.dialogues)
+        return assign_splits(self.dialogues, SPLIT_RULE)
 
     @cached_property
     def _overlap(self) -> TrainingOverlap:

@@ -19,10 +19,13 @@ from ...reply_models.preprocessing import EncodedExchange, Preprocessor
 from ...reply_models.scorer import PairScorer
 from ...scoring.scorer import Scorer
 from ...training.fit import Run, fit
-from ...training.recipe import ReplyRecipe, load_recipe
+from ...training.provenance import describe_use
+from ...training.recipe import ReplyRecipe
+from ...training.recipe_files import load_recipe
 from ...training.reply_models.corpus import ExchangeCorpus, build_exchange_corpus, select_good_exchanges
 from ...training.reply_models.starting_point import Vocabulary, build_vocabulary, create_pair_scorer
 from ...training.reply_models.tasks import RetrievalTask, WeightingTask
+from ..data_folder import SPLIT_RULE
 from ..stored_parses import StoredParses
 from .films import Films, pairs_of, sample, with_swaps
 from .plan import WeightingSettings
@@ -41,7 +44,7 @@ class Bench:
     """Makes each thing when an experiment first needs it."""
 
     def __init__(self, data: Path, folder: Path, settings: WeightingSettings, device: torch.device) -> None:
-        recipe = load_recipe(settings.recipe, **settings.changes)
+        recipe = load_recipe(settings.recipe, **({"split_rule": SPLIT_RULE} | settings.changes))
         if not isinstance(recipe, ReplyRecipe) or recipe.model.head != "dual-encoder":
             raise InputError(f"recipe {settings.recipe} trains no Dual Encoder. Name one that does.")
         self.films, self.folder, self.settings, self.recipe, self.device = Films(data), folder, settings, recipe, device
@@ -79,7 +82,10 @@ class Bench:
         return ExchangeCorpus(
             self.preprocessor.encode(select_good_exchanges(cornell + plays, self.preprocessor)),
             self._held_out(select_good_exchanges(self.films.cornell["validation"], self.preprocessor)),
-            {"cornell": len(cornell), "plays": len(plays)},
+            [
+                describe_use("cornell", None, [dialogue.utterances for dialogue in cornell]),
+                describe_use("plays", None, [dialogue.utterances for dialogue in plays]),
+            ],
         )
 
     @cached_property
@@ -108,14 +114,14 @@ class Bench:
             noisy = build_exchange_corpus({corpus: self.films.subtitles}, self.preprocessor, recipe, heuristics=False)
         else:
             train, validation = (with_swaps(pairs_of(cornell[part]))[0] for part in ("weigher", "validation"))
-            noisy = ExchangeCorpus(self.preprocessor.encode(train), self._held_out(validation), {})
+            noisy = ExchangeCorpus(self.preprocessor.encode(train), self._held_out(validation))
         scorer = create_pair_scorer(recipe, self.vocabulary, self.tagger)
         return self._fit(WeightingTask(scorer, recipe, self.high_quality, noisy), f"{corpus}-weigher")
 
     def dual_encoder(self, name: str, pairs: Sequence[EncodedExchange], seed: int) -> PairScorer:
         recipe = self.recipe.model_copy(update={"seed": seed})
         scorer = create_pair_scorer(recipe, self.vocabulary, self.tagger)
-        return self._fit(RetrievalTask(scorer, recipe, ExchangeCorpus(pairs, self.validation, {})), name)
+        return self._fit(RetrievalTask(scorer, recipe, ExchangeCorpus(pairs, self.validation)), name)
 
     def weigh(self, weigher: str, corpus: str, pairs: Sequence[Exchange]) -> NDArray:
         """The weights that the default checkpoint, or the weighting model of a corpus, gives to any pairs."""

@@ -1,4 +1,4 @@
-"""From the examples of a step to tensors: originals, fresh perturbations and, for the turn head, wrong replies."""
+"""Turns the examples of a step into tensors: originals, fresh perturbations and, for the turn head, wrong replies."""
 
 from collections.abc import Sequence
 from random import Random
@@ -7,14 +7,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dataset_scripts.dialogue import texts
 from dataset_scripts.perturbed.perturbations import ReplacementPool, Replacer, Turns, perturb
 
-from ...model import DiCohConfig
 from ...model.packing import PackedDialogues, UtteranceIndex, flatten
 from ...model.paper_head import NO_ACT
-from ...tokenization.lexicon import Lexicon
-from ...tokenization.subwords import SubwordLexicon
+from ...scoring.scorer import Scorer
 from ..recipe import Recipe
 from .corpus import Corpus, Example
 from .epochs import Step
@@ -31,12 +28,12 @@ class TrainingBatch(NamedTuple):
 
 
 class BatchMaker:
-    def __init__(
-        self, corpora: Sequence[Corpus], recipe: Recipe, config: DiCohConfig, lexicon: Lexicon | SubwordLexicon
-    ) -> None:
+    def __init__(self, corpora: Sequence[Corpus], recipe: Recipe, scorer: Scorer) -> None:
         self.recipe = recipe
-        self.config = config
-        self.lexicon = lexicon
+        self.config = config = scorer.model.config
+        self.lexicon = lexicon = scorer.lexicon
+        # Dropping a frozen encoder's tokens would defeat the cache of its vectors.
+        self.word_dropout = recipe.word_dropout if scorer.model.encoder.has_word_vectors else 0.0
         marks, letter = lexicon.encode(["a. a, a! a?", "a"])
         self.punctuation = set(marks) - {*letter, config.unk_token_id}
         self.act_ids: dict[str | None, int] = {act: index for index, act in enumerate(config.act_labels)}
@@ -51,51 +48,55 @@ class BatchMaker:
         first_turn = 0
         for row, example in enumerate(step.examples):
             other = step.corpus.pool.without(example.source)
-            if self.config.head == "turn":
+            if self.config.has_turn_scores:
                 # It needs many wrong replies, and the utterances of the batch are encoded already.
                 other = in_batch.without(row) or other
                 maker = WrongReplyMaker(example.turns, other, self.related[step.corpus.name], self.statements, rng)
-                wrong += [(index[text], first_turn + place) for place, text in maker.draw(self.recipe.wrong_replies)]
-            for perturbed in self._perturbations(step.corpus, example, other, rng):
-                changed = [i for i, (a, b) in enumerate(zip(example.turns, perturbed, strict=True)) if a.text != b.text]
+                for place, text in maker.draw(self.recipe.wrong_replies):
+                    wrong.append((index[text], first_turn + place))
+            for perturbed in self._draw_perturbations(step.corpus, example, other, rng):
+                changed = [place for place, turn in enumerate(perturbed) if turn.text != example.turns[place].text]
                 if len(changed) == 1:
                     replaced.append((len(dialogues), changed[0]))
                 pairs.append((row, len(dialogues)))
                 dialogues.append(perturbed)
             first_turn += len(example.turns)
 
-        turns = flatten([[index[text] for text in texts(dialogue)] for dialogue in dialogues])
-        words, lengths = flatten([self._typed(ids, rng) for ids in self.lexicon.encode(index)])
-        if self.recipe.word_dropout and not self.config.sentence_encoder:  # It would defeat the cache of vectors.
-            words = words.masked_fill(torch.rand(len(words)) < self.recipe.word_dropout, self.config.unk_token_id)
+        numbered, acts = [], []
+        for dialogue in dialogues:
+            numbered.append([index[turn.text] for turn in dialogue])
+            acts += [self.act_ids.get(turn.act, NO_ACT) for turn in dialogue]
+        words, lengths = flatten([self._drop_punctuation(ids, rng) for ids in self.lexicon.encode(index)])
+        if self.word_dropout:
+            words = words.masked_fill(torch.rand(len(words)) < self.word_dropout, self.config.unk_token_id)
 
-        def table(rows: list[tuple[int, int]]) -> Tensor:
+        def to_table(rows: list[tuple[int, int]]) -> Tensor:
             return torch.tensor(rows, dtype=torch.long, device=device).view(-1, 2)
 
         return TrainingBatch(
-            dialogues=PackedDialogues(words, lengths, *turns).to(device),
+            dialogues=PackedDialogues(words, lengths, *flatten(numbered)).to(device),
             opens=torch.tensor([example.opens for example in step.examples], device=device),
-            pairs=table(pairs),
-            acts=torch.tensor([self.act_ids.get(turn.act, NO_ACT) for own in dialogues for turn in own], device=device),
-            replaced=table(replaced),
-            wrong=table(wrong),
+            pairs=to_table(pairs),
+            acts=torch.tensor(acts, device=device),
+            replaced=to_table(replaced),
+            wrong=to_table(wrong),
         )
 
-    def _typed(self, ids: Sequence[int], rng: Random) -> Sequence[int]:
-        """Sometimes without its punctuation, as people type in a chat."""
+    def _drop_punctuation(self, ids: Sequence[int], rng: Random) -> Sequence[int]:
+        """Sometimes leave out the punctuation, as people type in a chat."""
         if rng.random() < self.recipe.punctuation_dropout:
             ids = [token for token in ids if token not in self.punctuation] or ids
         return ids or [self.config.unk_token_id]
 
-    def _perturbations(self, corpus: Corpus, example: Example, other: Replacer | None, rng: Random) -> list[Turns]:
+    def _draw_perturbations(self, corpus: Corpus, example: Example, other: Replacer | None, rng: Random) -> list[Turns]:
         count = self.recipe.perturbations_per_epoch
-        found = []
+        drawn = []
         for kind in self.recipe.perturbations:
             if corpus.stored is None:
-                found += perturb(
+                drawn += perturb(
                     example.turns, kind, rng, count=count, replacer=other, whole_turns=self.recipe.whole_turns
                 )
             else:
                 stored = corpus.stored[example.source].get(kind, [])
-                found += rng.sample(stored, min(count, len(stored)))
-        return found
+                drawn += rng.sample(stored, min(count, len(stored)))
+        return drawn

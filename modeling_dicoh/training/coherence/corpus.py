@@ -1,19 +1,29 @@
-"""What a run trains and validates on."""
+"""Builds the corpora that a coherence model trains and validates on."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from itertools import chain
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from dataset_scripts.corpora import fingerprint_corpus, make_unique
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
+from dataset_scripts.options import ReadOptions
+from dataset_scripts.perturbed.folder import read_pair_groups
 from dataset_scripts.perturbed.pairs import PairGroup, make_pair_groups
 from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns
-from dataset_scripts.splits import assign_splits, hold_out, text_digest
+from dataset_scripts.splits import hold_out, split_for_training, text_digest
 
+from ..inputs import Inputs, read_inputs
 from ..recipe import Recipe
+
+logger = logging.getLogger(__name__)
+PairsByKind = dict[str, list[PairGroup]]
 
 
 class Example(NamedTuple):
@@ -29,73 +39,94 @@ class Example(NamedTuple):
 class Corpus:
     name: str
     train: list[Turns]
-    validation: dict[str, list[PairGroup]]
+    validation: PairsByKind
     stored: list[dict[str, list[Turns]]] | None = None  # From a pairs folder: each training dialogue's perturbations.
     too_short: int = 0
+    fingerprint: str | None = None
 
     @cached_property
     def pool(self) -> ReplacementPool:
         return ReplacementPool(self.train)
 
     @cached_property
+    def stored_dialogues(self) -> list[Turns]:
+        """Every perturbation that was made beforehand."""
+        dialogues: list[Turns] = []
+        for kinds in self.stored or ():
+            dialogues += chain.from_iterable(kinds.values())
+        return dialogues
+
+    @cached_property
     def acts(self) -> set[str]:
-        stored = (turns for kinds in self.stored or () for group in kinds.values() for turns in group)
-        return {turn.act for part in (self.train, stored) for turns in part for turn in turns if turn.act is not None}
+        turns = chain.from_iterable([*self.train, *self.stored_dialogues])
+        return {turn.act for turn in turns if turn.act is not None}
 
     @cached_property
     def validation_originals(self) -> list[Turns]:
-        return list(dict.fromkeys(group.original for groups in self.validation.values() for group in groups))
+        groups = chain.from_iterable(self.validation.values())
+        return list(dict.fromkeys(group.original for group in groups))
 
 
-def split_for_training(
-    dialogues: Iterable[Dialogue], min_utterances: int
-) -> tuple[list[Dialogue], list[Dialogue], int]:
-    """Split a corpus, and count the dialogues that are too short.
-
-    Its test split is set aside unseen. If it lacks a validation split, a tenth of train is one.
-    """
-    splits = assign_splits(dialogues)
-    train, validation = (
-        [dialogue for dialogue in splits[split] if len(dialogue.utterances) >= min_utterances]
-        for split in ("train", "validation")
-    )
-    too_short = len(splits["train"]) + len(splits["validation"]) - len(train) - len(validation)
-    if not validation:
-        train, validation = hold_out(train, parts=1)
-    return train, validation, too_short
+def load_corpora(inputs: Inputs, recipe: Recipe, options: ReadOptions | None) -> list[Corpus]:
+    """Read and split each input, and say how much of it there is to train on."""
+    dialogues_by_name, folders = read_inputs(inputs, options, recipe.split_rule)
+    corpora = [build_corpus(name, dialogues, recipe) for name, dialogues in dialogues_by_name.items()]
+    for folder in folders:
+        name = make_unique(folder.resolve().name, [corpus.name for corpus in corpora])
+        corpora.append(build_corpus_from_pairs(name, *_read_pairs(folder, recipe), recipe))
+    check_corpora(corpora, recipe)
+    for corpus in corpora:
+        counts = f"{len(corpus.train):,} dialogues to train on, {len(corpus.validation_originals):,} to validate on"
+        if corpus.too_short:
+            counts += f"; {corpus.too_short:,} of under {recipe.min_utterances} utterances left out"
+        logger.info("%s: %s", corpus.name, counts)
+    return corpora
 
 
-def build_corpus(name: str, dialogues: Iterable[Dialogue], recipe: Recipe) -> Corpus:
-    train, validation, too_short = split_for_training(dialogues, recipe.min_utterances)
+def build_corpus(name: str, dialogues: Sequence[Dialogue], recipe: Recipe) -> Corpus:
+    train, validation, too_short = split_for_training(dialogues, recipe.min_utterances, recipe.split_rule)
     if len(validation) > recipe.validation_dialogues:
         validation = Random(0).sample(validation, recipe.validation_dialogues)
-    pairs: dict[str, list[PairGroup]] = {
-        kind: list(
-            make_pair_groups(validation, kind, count=recipe.validation_perturbations, whole_turns=recipe.whole_turns)
-        )
-        for kind in recipe.perturbations
-    }
-    return Corpus(name, [dialogue.utterances for dialogue in train], pairs, too_short=too_short)
+    pairs: PairsByKind = {}
+    for kind in recipe.perturbations:
+        count = recipe.validation_perturbations
+        pairs[kind] = list(make_pair_groups(validation, kind, count=count, whole_turns=recipe.whole_turns))
+    utterances = [dialogue.utterances for dialogue in train]
+    return Corpus(name, utterances, pairs, too_short=too_short, fingerprint=fingerprint_corpus(dialogues))
 
 
-def build_corpus_from_pairs(
-    name: str, train: dict[str, list[PairGroup]], validation: dict[str, list[PairGroup]], recipe: Recipe
-) -> Corpus:
-    """A corpus whose perturbations were made beforehand."""
+def _read_pairs(folder: Path, recipe: Recipe) -> tuple[PairsByKind, PairsByKind]:
+    """Read a folder's pairs to train and to validate on. A small one may lack the latter, and then lends some."""
+    train: PairsByKind = {kind: read_pair_groups(folder, kind, "train") for kind in recipe.perturbations}
+    validation: PairsByKind = {kind: read_pair_groups(folder, kind, "validation") for kind in recipe.perturbations}
+    if recipe.split_rule == "hash" and not any(validation.values()):
+        originals = [Dialogue(group.dialogue_id, group.original) for group in chain.from_iterable(train.values())]
+        borrowed = {dialogue.turns for dialogue in hold_out(originals, 1, "rank")[1]}
+        for kind, groups in train.items():
+            validation[kind] = [group for group in groups if group.original in borrowed]
+            train[kind] = [group for group in groups if group.original not in borrowed]
+    return train, validation
+
+
+def build_corpus_from_pairs(name: str, train: PairsByKind, validation: PairsByKind, recipe: Recipe) -> Corpus:
+    """Build a corpus whose perturbations were made beforehand."""
     stored: dict[tuple[str, Turns], dict[str, list[Turns]]] = {}
+    too_short = set()
     for kind, groups in train.items():
         for group in groups:
-            stored.setdefault((group.dialogue_id, group.original), {})[kind] = group.perturbed
-    kept = {key: kinds for key, kinds in stored.items() if len(key[1]) >= recipe.min_utterances}
-    pairs = {
-        kind: [
+            if len(group.original) >= recipe.min_utterances:
+                stored.setdefault((group.dialogue_id, group.original), {})[kind] = group.perturbed
+            else:
+                too_short.add((group.dialogue_id, group.original))
+
+    pairs: PairsByKind = {}
+    for kind, groups in validation.items():
+        long_enough = [group for group in groups if len(group.original) >= recipe.min_utterances]
+        pairs[kind] = [
             group._replace(perturbed=group.perturbed[: recipe.validation_perturbations])
-            for group in groups
-            if len(group.original) >= recipe.min_utterances
-        ][: recipe.validation_dialogues]
-        for kind, groups in validation.items()
-    }
-    return Corpus(name, [original for _, original in kept], pairs, list(kept.values()), len(stored) - len(kept))
+            for group in long_enough[: recipe.validation_dialogues]
+        ]
+    return Corpus(name, [original for _, original in stored], pairs, list(stored.values()), len(too_short))
 
 
 def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
@@ -110,11 +141,11 @@ def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
 
 
 def digest_corpora(corpora: Sequence[Corpus]) -> str:
-    """Changes whenever anything that a run reads from its input does."""
+    """Return a digest that changes whenever anything that a run reads from its input does."""
     digest = sha256()
     for corpus in corpora:
         for turns in (*corpus.train, *corpus.validation_originals):
             digest.update(ascii([turn[:3] for turn in turns]).encode())
-        for kinds in corpus.stored or ():
-            digest.update("".join(text_digest(texts(own)) for group in kinds.values() for own in group).encode())
+        for turns in corpus.stored_dialogues:
+            digest.update(text_digest(texts(turns)).encode())
     return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""The model that a run starts with: a new one, or a checkpoint."""
+"""Makes the model that a run starts with: a new one, or a checkpoint."""
 
 import logging
 import os
@@ -11,6 +11,7 @@ from dataset_scripts.errors import InputError
 
 from ...model import DiCohConfig, DiCohForCoherence
 from ...model.frozen_encoder import EncoderError, load_encoder
+from ...model.modeling_coherence import choose_encoder
 from ...storage.loading import load_checkpoint
 from ...tokenization.glove import load_glove
 from ...tokenization.subwords import build_subword_tokenizer
@@ -21,7 +22,7 @@ ACT_WEIGHTS = ("act_head.", "loss_weights.")
 
 
 def load_word_vectors(path: str | os.PathLike[str] | None) -> tuple[PreTrainedTokenizerFast, torch.Tensor]:
-    """The vectors of a GloVe file, or those that ship."""
+    """Load the vectors of a GloVe file, or those that ship."""
     if path is not None:
         return load_glove(path)
     shipped, tokenizer = load_checkpoint(None)
@@ -31,10 +32,11 @@ def load_word_vectors(path: str | os.PathLike[str] | None) -> tuple[PreTrainedTo
 def create_model(
     recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None
 ) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
-    if recipe.model.sentence_encoder:
+    """Make an untrained model and its tokenizer."""
+    if not choose_encoder(recipe.model).has_word_vectors:
         if vectors is not None:
             raise InputError("the recipe names a sentence encoder, which needs no word vectors. Leave out --vectors.")
-        return _on_sentence_encoder(recipe, acts, recipe.model.sentence_encoder)
+        return _create_on_frozen_encoder(recipe, acts)
     tokenizer, table = load_word_vectors(vectors)
     torch.manual_seed(recipe.seed)
     words, width = table.shape
@@ -44,32 +46,32 @@ def create_model(
     return model, tokenizer
 
 
-def _on_sentence_encoder(
-    recipe: Recipe, acts: Sequence[str], name: str
-) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
-    name = os.path.abspath(name) if os.path.isdir(name) else name
+def _create_on_frozen_encoder(recipe: Recipe, acts: Sequence[str]) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+    name = str(recipe.model.sentence_encoder)
+    if os.path.isdir(name):
+        name = os.path.abspath(name)
     try:
-        encoder, digest = load_encoder(name, torch.device("cpu"))
-        tokenizer, tokens = build_subword_tokenizer(name)
+        frozen = load_encoder(name, None, torch.device("cpu"))
+        tokenizer, token_settings = build_subword_tokenizer(frozen.folder)
     except EncoderError as error:
         raise InputError(f"{error}.") from error
-    if encoder.config.is_encoder_decoder:
+    if frozen.model.config.is_encoder_decoder:
         raise InputError(f"{name}: this model has a decoder too. Name an encoder of BERT's kind.")
-    settings = recipe.model.model_dump() | tokens
-    settings.update(sentence_encoder=name, encoder_sha256=digest)
+    settings = recipe.model.model_dump() | token_settings
+    settings.update(sentence_encoder=name, encoder_sha256=frozen.digest, encoder_revision=frozen.revision)
     torch.manual_seed(recipe.seed)
-    config = DiCohConfig(embedding_size=encoder.config.hidden_size, act_labels=acts, **settings)
+    config = DiCohConfig(embedding_size=frozen.model.config.hidden_size, act_labels=acts, **settings)
     return DiCohForCoherence(config), tokenizer
 
 
 def continue_model(start: DiCohForCoherence, recipe: Recipe, acts: Sequence[str]) -> DiCohForCoherence:
-    """A checkpoint's model, with an act head that fits the new dialogues."""
+    """Return a checkpoint's model, with an act head that fits the new dialogues."""
     if start.config.head != recipe.model.head:
         raise InputError(
             f"the checkpoint has the {start.config.head} head and the recipe trains the {recipe.model.head} head. "
             "Leave out --recipe, or name one for that head."
         )
-    if recipe.model.sentence_encoder and not start.config.sentence_encoder:
+    if start.encoder.has_word_vectors and not choose_encoder(recipe.model).has_word_vectors:
         raise InputError("the checkpoint has word vectors and the recipe names a sentence encoder. Leave out --model.")
     if acts and set(acts) <= set(start.config.act_labels):
         return start

@@ -1,4 +1,4 @@
-"""Training a coherence model, with either head."""
+"""The task of training a coherence model, with either head."""
 
 from collections.abc import Sequence
 from random import Random
@@ -12,6 +12,7 @@ from torch import nn
 
 from ...evaluation.accuracy import rank_pair_groups
 from ...scoring.scorer import Scorer
+from ..provenance import describe_use
 from ..recipe import Recipe
 from .batches import BatchMaker, TrainingBatch
 from .calibration import calibrate
@@ -25,11 +26,12 @@ class CoherenceTask:
         self.scorer, self.corpora, self.recipe = scorer, corpora, recipe
         self.model, self.tokenizer = scorer.model, scorer.tokenizer
         self.model.get_input_embeddings().requires_grad_(False)
-        has_turn_head = self.model.config.head == "turn"
-        self.objective: nn.Module = TurnObjective(self.model, recipe) if has_turn_head else PaperObjective(self.model)
-        self.dialogue_counts = {corpus.name: len(corpus.train) for corpus in corpora}
+        self.objective: nn.Module = PaperObjective(self.model)
+        if self.model.config.has_turn_scores:
+            self.objective = TurnObjective(self.model, recipe)
+        self.uses = [describe_use(corpus.name, corpus.fingerprint, corpus.train) for corpus in corpora]
         self.digest = digest_corpora(corpora)
-        self._make_batch = BatchMaker(corpora, recipe, self.model.config, scorer.lexicon)
+        self._make_batch = BatchMaker(corpora, recipe, scorer)
 
     def plan(self, epoch: int) -> list[Step]:
         return plan_epoch(self.corpora, self.recipe, epoch)
@@ -39,12 +41,13 @@ class CoherenceTask:
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
         """Calibrate the model, then measure its accuracy by corpus and perturbation."""
-        if self.model.config.head == "turn":
+        if self.model.config.has_turn_scores:
             calibrate(self.scorer, [corpus.validation_originals for corpus in self.corpora])
         results: dict[str, dict[str, float]] = {}
         for corpus in self.corpora:
             for kind, groups in corpus.validation.items():
-                own = rank_pair_groups(self.scorer, groups[accelerator.process_index :: accelerator.num_processes])
-                if accuracies := gather_object([float(credits.mean()) for credits in own]):
+                share = groups[accelerator.process_index :: accelerator.num_processes]
+                ranked = rank_pair_groups(self.scorer, share)
+                if accuracies := gather_object([float(credits.mean()) for credits in ranked]):
                     results.setdefault(corpus.name, {})[kind] = 100 * fmean(accuracies)
         return {"accuracy": fmean(fmean(kinds.values()) for kinds in results.values()), "validation": results}

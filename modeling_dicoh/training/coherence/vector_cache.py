@@ -1,4 +1,4 @@
-"""Utterance vectors on disk, since the frozen encoder is nearly all of the cost of training a head on it."""
+"""Caches utterance vectors on disk, since a frozen encoder is nearly all of the cost of training a head on it."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -30,17 +30,15 @@ class VectorCache:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
 
     def __call__(self, words: Tensor, lengths: Tensor) -> Tensor:
-        kind = words.device.type
-        precision = str(torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32).encode()
-        utterances = np.split(words.cpu().numpy(), lengths.cumsum(dim=0)[:-1].tolist())
-        keys = [blake2b(own.tobytes(), digest_size=16, key=precision).digest() for own in utterances]
-        found = [self.database.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys]
-        vectors = {key: row[0] for key, row in zip(keys, found, strict=True) if row}
-        if not all(found):
-            is_new = torch.tensor([row is None for row in found], device=words.device)
+        keys = _make_keys(words, lengths)
+        vectors = {}
+        for key in keys:
+            if row := self.database.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone():
+                vectors[key] = row[0]
+        if new_keys := [key for key in keys if key not in vectors]:
+            is_new = torch.tensor([key not in vectors for key in keys], device=words.device)
             encoded = self.encoder.encode(words[is_new.repeat_interleave(lengths)], lengths[is_new])
-            new_keys = (key for key, row in zip(keys, found, strict=True) if row is None)
-            new = {key: own.tobytes() for key, own in zip(new_keys, encoded.half().cpu().numpy(), strict=True)}
+            new = {key: vector.tobytes() for key, vector in zip(new_keys, encoded.half().cpu().numpy(), strict=True)}
             with self.database:
                 self.database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items())
             vectors |= new
@@ -49,7 +47,16 @@ class VectorCache:
         return table.view(len(keys), self.encoder.views, -1).to(words.device)
 
 
-def cache_path(encoder: SentenceEncoder) -> Path:
+def _make_keys(words: Tensor, lengths: Tensor) -> list[bytes]:
+    """Hash each utterance's tokens, together with the precision that they would be encoded in."""
+    device_type, dtype = words.device.type, torch.float32
+    if torch.is_autocast_enabled(device_type):
+        dtype = torch.get_autocast_dtype(device_type)
+    utterances = np.split(words.cpu().numpy(), lengths.cumsum(dim=0)[:-1].tolist())
+    return [blake2b(tokens.tobytes(), digest_size=16, key=str(dtype).encode()).digest() for tokens in utterances]
+
+
+def locate_cache(encoder: SentenceEncoder) -> Path:
     folder = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
     return folder / f"{str(encoder.config.encoder_sha256)[:16]}-{encoder.views}.sqlite"
 
@@ -61,7 +68,7 @@ def cache_vectors(model: DiCohForCoherence) -> Iterator[None]:
     if not isinstance(encoder, SentenceEncoder):
         yield
         return
-    path = cache_path(encoder)
+    path = locate_cache(encoder)
     try:
         with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
             encoder.cache = VectorCache(encoder, database)

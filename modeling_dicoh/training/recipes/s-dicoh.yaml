@@ -1,4 +1,5 @@
 # S-DiCoh on DailyDialog, as published: the coherence loss alone.
+base: credits/public-corpora.yaml
 model:
   head: paper
   utterance_hidden_size: 128

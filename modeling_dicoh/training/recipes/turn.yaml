@@ -1,4 +1,5 @@
 # The turn head, for any dialogues.
+base: credits/public-corpora.yaml
 model:
   head: turn
   projection_size: 96

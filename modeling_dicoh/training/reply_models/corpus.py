@@ -1,18 +1,21 @@
-"""The pairs that the weighting model and the Dual Encoder train and validate on."""
+"""Builds the exchanges that the weighting model and the Dual Encoder train and validate on."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from random import Random
 
-from dataset_scripts.dialogue import Dialogue, texts
+from dataset_scripts.corpora import fingerprint_corpus
+from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
+from dataset_scripts.splits import split_for_training
 
 from ...reply_models.entities import PERSON
 from ...reply_models.exchanges import Exchange
 from ...reply_models.preprocessing import EncodedExchange, Preprocessor
 from ...reply_models.stored_weights import cut_weighted_exchanges
-from ..coherence.corpus import split_for_training
+from ..provenance import CorpusUse, describe_use
 from ..recipe import ReplyRecipe
 from .heuristics import character_names, is_generic, opens_a_turn_between_two
 
@@ -23,48 +26,54 @@ logger = logging.getLogger(__name__)
 class ExchangeCorpus:
     train: Sequence[EncodedExchange]
     validation: Sequence[EncodedExchange]
-    dialogue_counts: dict[str, int]
+    uses: Sequence[CorpusUse] = ()
 
 
 def select_good_exchanges(dialogues: Iterable[Dialogue], preprocessor: Preprocessor) -> list[Exchange]:
-    """The pairs that pass both heuristics."""
-    found = [
-        (pair, names)
-        for dialogue in dialogues
-        for names in [character_names(dialogue)]
-        for pair in cut_weighted_exchanges(dialogue)
-        if opens_a_turn_between_two(pair)
-    ]
-    tokens = preprocessor.tokens(turn.text for pair, _ in found for turn in pair.response)
+    """Return the exchanges that pass both heuristics."""
+    candidates, responses = [], []
+    for dialogue in dialogues:
+        names = character_names(dialogue)
+        for exchange in filter(opens_a_turn_between_two, cut_weighted_exchanges(dialogue)):
+            candidates.append((exchange, names))
+            responses += [turn.text for turn in exchange.response]
+    tokens = preprocessor.tokens(responses)
     unwanted = {preprocessor.config.unk_token_id, *preprocessor.lexicon.encode([PERSON])[0]}
-    return [
-        pair
-        for pair, names in found
-        if is_generic(pair, names, [token for text in texts(pair.response) for token in tokens[text]], unwanted)
-    ]
+
+    good = []
+    for exchange, names in candidates:
+        response_tokens = list(chain.from_iterable(tokens[turn.text] for turn in exchange.response))
+        if is_generic(exchange, names, response_tokens, unwanted):
+            good.append(exchange)
+    return good
 
 
 def build_exchange_corpus(
     corpora: Mapping[str, Sequence[Dialogue]], preprocessor: Preprocessor, recipe: ReplyRecipe, *, heuristics: bool
 ) -> ExchangeCorpus:
-    """Split each corpus by dialogue, as for a coherence model, and cut it into pairs."""
+    """Split each corpus by dialogue, as for a coherence model, and cut it into exchanges."""
+
+    def cut(dialogues: Iterable[Dialogue]) -> Iterable[Exchange]:
+        if heuristics:
+            return select_good_exchanges(dialogues, preprocessor)
+        return chain.from_iterable(map(cut_weighted_exchanges, dialogues))
+
     train: list[Exchange] = []
     validation: list[Exchange] = []
-    counts = {}
+    uses = []
     for name, dialogues in corpora.items():
-        parts = split_for_training(dialogues, min_utterances=2)[:2]
-        counts[name] = len(parts[0])
-        for pairs, own in zip((train, validation), parts, strict=True):
-            pairs += (
-                select_good_exchanges(own, preprocessor)
-                if heuristics
-                else [pair for dialogue in own for pair in cut_weighted_exchanges(dialogue)]
-            )
-    names, kind = ", ".join(corpora), "high-quality pairs" if heuristics else "pairs"
+        split = split_for_training(dialogues, 2, recipe.split_rule)
+        train += cut(split.train)
+        validation += cut(split.validation)
+        utterances = [dialogue.utterances for dialogue in split.train]
+        uses.append(describe_use(name, fingerprint_corpus(dialogues), utterances))
+
+    names = ", ".join(corpora)
+    kind = "high-quality exchanges" if heuristics else "exchanges"
     if not train or not validation:
         remedy = "They need named speakers; or pass your own examples as --good." if heuristics else "Give more."
         raise InputError(f"{names}: too few dialogues with {kind} to train and validate on. {remedy}")
     if len(validation) > recipe.validation_pairs:
         validation = Random(0).sample(validation, recipe.validation_pairs)
     logger.info("%s: %s %s to train on, %s to validate on", names, f"{len(train):,}", kind, f"{len(validation):,}")
-    return ExchangeCorpus(preprocessor.encode(train), preprocessor.encode(validation), counts)
+    return ExchangeCorpus(preprocessor.encode(train), preprocessor.encode(validation), uses)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from dataset_scripts.dialogue import Dialogue, role_of
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.messages import role_of
 
 from ...reply_models.exchanges import Exchange
 

@@ -1,8 +1,9 @@
-"""From what a user passes to ``train`` to the task of a weighting model or a Dual Encoder."""
+"""Turns what a user passes to ``train`` into the task of a weighting model or a Dual Encoder."""
 
 import os
+from itertools import chain
 
-from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.corpora import Corpora
 from dataset_scripts.errors import InputError
 from dataset_scripts.options import ReadOptions
 
@@ -23,29 +24,29 @@ def load_reply_task(
     vectors: str | os.PathLike[str] | None,
     options: ReadOptions | None,
 ) -> RetrievalTask | WeightingTask:
-    """Without ``good``, a weighting model's good examples are those that the heuristics find in ``inputs``."""
+    """Read the input and make the model. Without ``good``, the heuristics find good examples in ``inputs``."""
     if vectors is not None and recipe.word_vectors == "random":
         raise InputError("the recipe starts from random word vectors. Leave out --vectors, or change word_vectors.")
-    corpora = _dialogues(inputs, options)
-    examples = {} if good is None else _dialogues(good, options)
+    corpora = _read_dialogues(inputs, recipe, options)
+    examples = {} if good is None else _read_dialogues(good, recipe, options)
+    utterances = []
+    for dialogue in chain(*corpora.values(), *examples.values()):
+        utterances += [turn.text for turn in dialogue.utterances]
     tagger = RememberedParses(tag_entities)
-    utterances = (turn.text for own in (*corpora.values(), *examples.values()) for d in own for turn in d.utterances)
     scorer = create_pair_scorer(recipe, build_vocabulary(utterances, recipe, vectors, tagger), tagger)
+
+    preprocessor = scorer.preprocessor
     if recipe.model.head == "dual-encoder":
-        corpus = build_exchange_corpus(corpora, scorer.preprocessor, recipe, heuristics=recipe.heuristics)
+        corpus = build_exchange_corpus(corpora, preprocessor, recipe, heuristics=recipe.heuristics)
         return RetrievalTask(scorer, recipe, corpus)
-    return WeightingTask(
-        scorer,
-        recipe,
-        build_exchange_corpus(
-            examples or corpora, scorer.preprocessor, recipe, heuristics=recipe.heuristics or not examples
-        ),
-        build_exchange_corpus(corpora, scorer.preprocessor, recipe, heuristics=False),
-    )
+    heuristics = recipe.heuristics or not examples
+    good_corpus = build_exchange_corpus(examples or corpora, preprocessor, recipe, heuristics=heuristics)
+    noisy_corpus = build_exchange_corpus(corpora, preprocessor, recipe, heuristics=False)
+    return WeightingTask(scorer, recipe, good_corpus, noisy_corpus)
 
 
-def _dialogues(inputs: Inputs, options: ReadOptions | None) -> dict[str, list[Dialogue]]:
-    corpora, folders = read_inputs(inputs, options)
+def _read_dialogues(inputs: Inputs, recipe: ReplyRecipe, options: ReadOptions | None) -> Corpora:
+    corpora, folders = read_inputs(inputs, options, recipe.split_rule)
     if folders:
         raise InputError(f"{folders[0]}: these pairs are for coherence models. Give the dialogues themselves.")
     return {name: list(rejoin_dialogues(dialogues)) for name, dialogues in corpora.items()}

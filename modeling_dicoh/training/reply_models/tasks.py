@@ -1,4 +1,4 @@
-"""Training the weighting model and the Dual Encoder."""
+"""The tasks of training the weighting model and the Dual Encoder."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -16,6 +16,7 @@ from ...model.modeling_pairs import PairModel
 from ...reply_models.preprocessing import EncodedExchange, collate
 from ...reply_models.scorer import PairScorer
 from ...reply_models.stored_weights import mean_weight
+from ..provenance import CorpusUse
 from ..recipe import ReplyRecipe
 from .corpus import ExchangeCorpus
 
@@ -30,9 +31,9 @@ class WeightingObjective(nn.Module):
 
 
 class RetrievalObjective(nn.Module):
-    """The mean of ``w_i * L_i``. A pair's wrong responses are those of its batch mates.
+    """The mean of ``w_i * L_i``. An exchange's wrong responses are those of its batch mates.
 
-    A wrong response also carries the weight of the pair that it came from. Otherwise the responses that a weigher
+    A wrong response also carries the weight of the exchange that it came from. Otherwise the responses that a weigher
     likes would be right more often than wrong, and the model would learn the weigher's taste in place of the context.
     """
 
@@ -45,7 +46,7 @@ class RetrievalObjective(nn.Module):
         contexts, responses = self.model.encoder(batch["context_ids"]), self.model.encoder(batch["response_ids"])
         shifts = range(min(self.negatives, max(1, len(responses) - 1)) + 1)
         logits = self.model.match(contexts, torch.stack([responses.roll(shift, 0) for shift in shifts]))
-        weights = torch.stack([batch["weights"].roll(shift, 0) for shift in shifts])  # (1 + negatives, pairs)
+        weights = torch.stack([batch["weights"].roll(shift, 0) for shift in shifts])  # (1 + negatives, exchanges)
         losses = (softplus(-logits[0]) + (weights[1:] * softplus(logits[1:])).mean(dim=0)) / 2
         return (weights[0] * losses).mean()
 
@@ -57,20 +58,24 @@ class ReplyTask:
         self.scorer, self.recipe = scorer, recipe
         self.model, self.tokenizer = scorer.model, scorer.tokenizer
         self.model.get_input_embeddings().requires_grad_(recipe.word_vectors != "frozen")
-        self.dialogue_counts = {name: count for corpus in corpora for name, count in corpus.dialogue_counts.items()}
+        self.uses: list[CorpusUse] = []
         digest = sha256()
-        for pair in (pair for corpus in corpora for part in (corpus.train, corpus.validation) for pair in part):
-            digest.update(repr(tuple(pair)).encode())
+        for corpus in corpora:
+            self.uses += corpus.uses
+            for exchange in (*corpus.train, *corpus.validation):
+                digest.update(repr(tuple(exchange)).encode())
         self.digest = digest.hexdigest()
 
-    def _steps(self, pairs: Sequence[EncodedExchange], size: int, epoch: int) -> list[list[EncodedExchange]]:
-        shuffled = Random(f"{self.recipe.seed}/epoch/{epoch}").sample(pairs, len(pairs))
-        count = -(-len(pairs) // size)
+    def _shuffle_into_steps(
+        self, exchanges: Sequence[EncodedExchange], size: int, epoch: int
+    ) -> list[list[EncodedExchange]]:
+        shuffled = Random(f"{self.recipe.seed}/epoch/{epoch}").sample(exchanges, len(exchanges))
+        count = -(-len(exchanges) // size)
         return [shuffled[start::count] for start in range(count)]
 
 
 class WeightingTask(ReplyTask):
-    """Each batch is half high-quality pairs, and half pairs drawn at random from the noisy corpus."""
+    """Each batch is half high-quality exchanges, and half exchanges drawn at random from the noisy corpus."""
 
     def __init__(self, scorer: PairScorer, recipe: ReplyRecipe, good: ExchangeCorpus, noisy: ExchangeCorpus) -> None:
         super().__init__(scorer, recipe, good, noisy)
@@ -78,7 +83,7 @@ class WeightingTask(ReplyTask):
         self.objective = WeightingObjective(self.model)
 
     def plan(self, epoch: int) -> list[list[EncodedExchange]]:
-        return self._steps(self.good.train, self.recipe.pairs_per_batch // 2, epoch)
+        return self._shuffle_into_steps(self.good.train, self.recipe.pairs_per_batch // 2, epoch)
 
     def batch(self, step: list[EncodedExchange], rng: Random, device: torch.device) -> dict[str, Tensor]:
         batch = collate([*step, *rng.choices(self.noisy.train, k=len(step))], self.model.config, device)
@@ -94,15 +99,15 @@ class WeightingTask(ReplyTask):
 class RetrievalTask(ReplyTask):
     def __init__(self, scorer: PairScorer, recipe: ReplyRecipe, corpus: ExchangeCorpus) -> None:
         super().__init__(scorer, recipe, corpus)
-        scale = mean_weight(pair.weight for pair in corpus.train)
-        self.pairs = [pair._replace(weight=pair.weight / scale) for pair in corpus.train]
+        scale = mean_weight(exchange.weight for exchange in corpus.train)
+        self.exchanges = [exchange._replace(weight=exchange.weight / scale) for exchange in corpus.train]
         self.validation = corpus.validation
-        responses = [pair.response for pair in self.validation]
+        responses = [exchange.response for exchange in self.validation]
         self.candidates = draw_candidates(responses, max(2, min(CANDIDATES, len(set(responses)))))
         self.objective = RetrievalObjective(self.model, recipe.negatives)
 
     def plan(self, epoch: int) -> list[list[EncodedExchange]]:
-        return self._steps(self.pairs, self.recipe.pairs_per_batch, epoch)
+        return self._shuffle_into_steps(self.exchanges, self.recipe.pairs_per_batch, epoch)
 
     def batch(self, step: list[EncodedExchange], rng: Random, device: torch.device) -> dict[str, Tensor]:
         return collate(step, self.model.config, device)

@@ -15,10 +15,14 @@ def own_words(word, count=30):
 
 
 def test_load_dataset_opens_the_folder_and_sees_a_rebuild(dicoh, tmp_path):
-    for word in ("first", "second"):
+    for word, (train, validation, test) in (("first", (26, 2, 2)), ("second", (25, 3, 2))):
         assert dicoh("pairs", write_lines(tmp_path / "in.jsonl", own_words(word)), "-o", tmp_path / "pairs").status == 0
         pairs = datasets.load_dataset(str(tmp_path / "pairs"), "uo")
-        assert {name: len(split) for name, split in pairs.items()} == {"train": 960, "validation": 120, "test": 120}
+        assert {name: len(split) for name, split in pairs.items()} == {
+            "train": 40 * train,
+            "validation": 40 * validation,
+            "test": 40 * test,
+        }
         assert pairs["test"].column_names == ["dialogue_id", "dialogue_a", "dialogue_b", "acts_a", "acts_b", "label"]
         assert pairs["test"][0]["dialogue_a"][0].startswith(word)
 

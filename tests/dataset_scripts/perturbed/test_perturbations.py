@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dataset_scripts.dialogue import Dialogue, Turn, texts
+from dataset_scripts.dialogue import Dialogue, texts
+from dataset_scripts.messages import Turn
 from dataset_scripts.perturbed.pairs import make_pair_groups, make_pair_rows
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS, ReplacementPool, perturb
 from dataset_scripts.splits import assign_splits
@@ -99,9 +100,10 @@ def test_each_pair_is_followed_by_its_mirror():
     ]
 
 
-def test_splits_ignore_order_and_keep_copies_together():
+@pytest.mark.parametrize(("rule", "sizes"), [("hash", [172, 12, 16]), ("rank", [160, 20, 20])])
+def test_splits_ignore_order_and_keep_copies_together(rule, sizes):
     dialogues = [Dialogue(index, (Turn(str(index % 100)),)) for index in range(200)]
-    splits = assign_splits(dialogues)
-    assert [len(own) for own in splits.values()] == [160, 20, 20]
-    assert sum(len({dialogue.turns for dialogue in own}) for own in splits.values()) == 100
-    assert assign_splits(dialogues[::-1])["test"] == splits["test"][::-1]
+    splits = assign_splits(dialogues, rule)
+    assert [len(split) for split in splits.values()] == sizes
+    assert sum(len({dialogue.turns for dialogue in split}) for split in splits.values()) == 100
+    assert assign_splits(dialogues[::-1], rule)["test"] == splits["test"][::-1]

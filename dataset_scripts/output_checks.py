@@ -1,0 +1,81 @@
+"""Refuses, before any work is done, an output that cannot be written or that would destroy an input."""
+
+import filecmp
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from .atomic import STAGE_PREFIX, is_stream
+from .errors import InputError
+from .inputs import list_files_read
+from .source import Source
+
+
+def check_outputs(
+    outputs: Sequence[Path], sources: Sequence[Source], *, may_be_folders: bool = False, may_equal_input: bool = False
+) -> None:
+    """Raise an :class:`InputError` for an output that must not or cannot be written.
+
+    Args:
+        outputs: The paths that a command will write.
+        sources: What it reads.
+        may_be_folders: Whether the command can write a folder.
+        may_equal_input: Whether an earlier run can have left an exact copy of the input at an output.
+    """
+    if Path("-") in outputs:
+        raise InputError("this command cannot write to standard output. Name a file.")
+    if len({output.resolve() for output in outputs}) < len(outputs):
+        raise InputError(f"{outputs[0]}: both outputs have this name. Give each its own.")
+    for output in outputs:
+        if is_stream(output):
+            continue
+        for source in sources:
+            if _holds_input(output, source) or _was_piped_in(output, source, may_equal_input):
+                raise InputError(f"{output}: this would write over the input. Name another output.")
+            if _is_on_disk(source) and output.resolve().is_relative_to(Path(str(source.entry)).resolve()):
+                raise InputError(f"{output}: this lies inside the input folder. Name an output outside it.")
+        if output.is_dir() and not may_be_folders:
+            raise InputError(f"{output}: this is a folder. Name a file.")
+        check_writable(output)
+
+
+def check_writable(output: Path) -> None:
+    """Try the output's name in a scratch folder at its place, which leaves nothing behind."""
+    target = output.resolve()
+    try:
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"{output}: it is read-only. Choose another output, or allow writing to it.")
+        existing_parent = next(parent for parent in target.parents if parent.exists())
+        with tempfile.TemporaryDirectory(prefix=STAGE_PREFIX, dir=existing_parent) as scratch:
+            Path(scratch, target.relative_to(existing_parent)).mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"{output}: cannot write there ({error.strerror}). Choose another output.") from error
+
+
+def _is_on_disk(source: Source) -> bool:
+    return isinstance(source.entry, Path) and source.entry.exists()
+
+
+def _holds_input(output: Path, source: Source) -> bool:
+    """Tell whether replacing the output would replace a file that is read, under any name or link."""
+    if not output.exists() or not _is_on_disk(source):
+        return False
+    target = output.resolve()
+    for path in (Path(str(source.entry)), *list_files_read(source)):
+        if path.exists() and (path.samefile(target) or path.resolve().is_relative_to(target)):
+            return True
+    return False
+
+
+def _was_piped_in(output: Path, source: Source, may_equal_input: bool) -> bool:
+    if not (source.is_copy and output.is_file()):
+        return False
+    if not may_equal_input:
+        # A pipe does not tell which file fed it, but the content does.
+        return filecmp.cmp(str(source.entry), output, shallow=False)
+    try:
+        return os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
+    except (OSError, ValueError):  # Standard input is closed, or is no file.
+        return False

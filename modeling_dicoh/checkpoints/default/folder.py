@@ -1,0 +1,105 @@
+"""The files of a checkpoint's folder: their names, how weights go into them, and how they are written."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save
+from torch import Tensor
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
+
+WORD_VECTORS = "encoder.word_vectors.weight"
+WORD_VECTORS_FILE = "word-vectors.safetensors"
+WEIGHTS_FILE = "weights.safetensors"
+RECORD_FILE = "training.json"
+SEEN_FILE = "seen-dialogues.npy"
+CARD_FILE = "README.md"
+ENCODER_FOLDER = "encoder"
+REQUIREMENTS_FILE = "requirements.txt"
+# The toolkit of Inference Endpoints does not start on transformers 5, so this must not force an upgrade to it.
+REQUIREMENTS = b"transformers>=4.57,<6\ntorch>=2.6,<3\n"
+# Left behind by an earlier model, these would describe other weights, or be loaded in place of the new ones.
+OPTIONAL_FILES = (RECORD_FILE, SEEN_FILE, WORD_VECTORS_FILE, SAFE_WEIGHTS_NAME)
+
+Files = dict[str, bytes | Path]  # For each path in the folder, its content or a file to copy.
+
+
+def digest_weights(weights: Mapping[str, Tensor]) -> str:
+    """Identify the weights besides the word vectors."""
+    digest = sha256()
+    for name in sorted(set(weights) - {WORD_VECTORS}):
+        digest.update(weights[name].detach().float().cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def identify_weights(weights: Mapping[str, Tensor]) -> dict[str, str]:
+    """Return the digests that tie a training record to its weights."""
+    digests = {"weights_sha256": digest_weights(weights)}
+    if WORD_VECTORS in weights:
+        digests["word_vectors_sha256"] = digest_weights({"weight": weights[WORD_VECTORS]})
+    return digests
+
+
+def is_record_of(record: Mapping[str, Any], weights: Mapping[str, Tensor]) -> bool:
+    """Tell whether a record describes these weights, so that results are never shown beside others."""
+    digests = identify_weights(weights)
+    # A record of format version 1 has no digest of the word vectors.
+    return "weights_sha256" in record and all(record.get(name, digest) == digest for name, digest in digests.items())
+
+
+def peek_at_record(folder: Path) -> dict[str, Any]:
+    """Return the training record in a folder as it is stored, or an empty one if there is none that can be read."""
+    try:
+        record = json.loads((folder / RECORD_FILE).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and "weights_sha256" in record else {}
+
+
+def serialize_weights(weights: Mapping[str, Tensor]) -> dict[str, bytes]:
+    """Return the safetensors files and their index. The word vectors lie apart, so that git stores them once."""
+    trained = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in weights.items()}
+    shards = {WEIGHTS_FILE: trained}
+    if WORD_VECTORS in trained:
+        vectors = trained.pop(WORD_VECTORS)
+        halved = vectors.to(torch.float16)
+        is_exact = torch.equal(halved.to(vectors.dtype), vectors)
+        shards[WORD_VECTORS_FILE] = {WORD_VECTORS: halved if is_exact else vectors}
+
+    files, file_of_tensor, total_size = {}, {}, 0
+    for file_name, shard in shards.items():
+        files[file_name] = save(shard, metadata={"format": "pt"})
+        file_of_tensor.update(dict.fromkeys(shard, file_name))
+        total_size += sum(tensor.nbytes for tensor in shard.values())
+    index = {"metadata": {"total_size": total_size}, "weight_map": file_of_tensor}
+    files[SAFE_WEIGHTS_INDEX_NAME] = (json.dumps(index, indent=2, sort_keys=True) + "\n").encode()
+    return files
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
+    """Write a checkpoint's files. None takes its place before all are written, so a full disk damages nothing."""
+    folder.mkdir(parents=True, exist_ok=True)
+    outdated = set(OPTIONAL_FILES) - set(files)
+    if not peek_at_record(folder):
+        outdated.discard(RECORD_FILE)  # A file of that name may be the user's.
+
+    with tempfile.TemporaryDirectory(prefix=".dicoh-partial-", dir=folder) as stage:
+        for name, content in files.items():
+            staged = Path(stage, name)
+            staged.parent.mkdir(exist_ok=True)
+            if isinstance(content, Path):
+                shutil.copyfile(content, staged)
+            else:
+                staged.write_bytes(content)
+            if (folder / name).is_file():
+                shutil.copymode(folder / name, staged)
+        for name in files:
+            (folder / name).parent.mkdir(exist_ok=True)
+            Path(stage, name).replace(folder / name)
+    for name in outdated:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,73 @@
+"""Keeps account of what a run trains on: each corpus's credit, and which dialogues the model has seen."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dataset_scripts.perturbed.perturbations import Turns
+
+from .. import __version__
+from ..model.folder import identify_weights
+from ..model.licence import make_credit
+from ..model.saving import CompleteFolderModel
+from ..storage.record import FORMAT_VERSION, RunRecord
+from ..storage.seen import hash_dialogue
+from .recipe import FINGERPRINT_PREFIX, CorpusCredit
+from .state import Progress
+
+logger = logging.getLogger(__name__)
+
+
+class CorpusUse(NamedTuple):
+    """What a run takes from one corpus."""
+
+    name: str
+    fingerprint: str | None  # Of all its text. A folder of pairs has none.
+    hashes: Sequence[int]  # One for each training dialogue.
+
+
+def describe_use(name: str, fingerprint: str | None, train: Iterable[Turns]) -> CorpusUse:
+    return CorpusUse(name, fingerprint, [hash_dialogue(utterances) for utterances in train])
+
+
+def credit_corpora(uses: Sequence[CorpusUse], stated: Mapping[str, CorpusCredit]) -> list[dict[str, Any]]:
+    """Credit each corpus as the recipe says, by its name or by its text. Nothing is guessed."""
+    names = [use.name for use in uses]
+    for name in stated:
+        if name not in names and not name.startswith(FINGERPRINT_PREFIX):
+            logger.warning('The recipe credits "%s", which is none of the corpora (%s).', name, ", ".join(names))
+
+    credits = {}
+    for use in uses:
+        credit = stated.get(use.name) or stated.get(use.fingerprint or "")
+        terms = credit.model_dump(exclude_none=True) if credit else {}
+        # A weighting model may take both its good and its noisy examples from one corpus.
+        credits[use.name, use.fingerprint] = make_credit(**({"title": use.name} | terms), dialogues=len(use.hashes))
+    return list(credits.values())
+
+
+def make_record(
+    model: CompleteFolderModel,
+    uses: Sequence[CorpusUse],
+    progress: Progress,
+    earlier: RunRecord | None,
+    start_name: str | os.PathLike[str] | None,
+) -> RunRecord:
+    """Make the record of a finished run. ``earlier`` is that of the checkpoint that it started from."""
+    earlier = earlier or {}
+    return {
+        "format_version": FORMAT_VERSION,
+        "dicoh_version": __version__,
+        **identify_weights(model.state_dict()),
+        "recipe_name": progress.recipe_name,
+        "started_from": Path(start_name).name if start_name else None,
+        "corpora": {use.name: len(use.hashes) for use in uses},
+        "earlier_corpora": [*earlier.get("earlier_corpora", ()), *earlier.get("corpora", ())],
+        "settings": progress.settings,
+        "minutes": round(progress.seconds / 60, 1),
+        "best_epoch": progress.best_epoch["epoch"],
+        "epochs": progress.epochs,
+        "results": [],
+    }
