@@ -88,7 +88,6 @@ class DiCohConfig(PretrainedConfig):
         self.act_labels = list(act_labels)
         self.dropout = dropout
         self.margin = margin
-        self.pad_token_id = pad_token_id
         self.unk_token_id = unk_token_id
         self.newline_token_id = newline_token_id
         self.sentence_encoder = sentence_encoder
@@ -107,6 +106,7 @@ class DiCohConfig(PretrainedConfig):
             # The installed package registers its own pipeline, and `pipeline()` would insist on the remote one.
             kwargs.pop("custom_pipelines", None)
         super().__init__(**kwargs)
+        self.pad_token_id = pad_token_id  # Last, because Transformers 4 resets it.
 
     @property
     def has_turn_scores(self) -> bool:

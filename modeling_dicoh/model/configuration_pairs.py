@@ -71,12 +71,12 @@ class PairConfig(PretrainedConfig):
         self.entity_tags = entity_tags
         self.context_tokens = context_tokens
         self.response_tokens = response_tokens
-        self.pad_token_id = pad_token_id
         self.unk_token_id = unk_token_id
         self.newline_token_id = newline_token_id
         self.format_version = format_version
         self.credits = credits
         super().__init__(**kwargs)
+        self.pad_token_id = pad_token_id  # Last, because Transformers 4 resets it.
 
 
 class WeightingConfig(PairConfig):

@@ -26,7 +26,7 @@ def test_piped_output_is_one_unrounded_record_a_dialogue(dicoh, scorer, chats):
 
 
 def test_the_same_dialogue_gets_the_same_score_in_each_form(dicoh, scorer, tmp_path):
-    scores = [own["score"] for own in dicoh("score", *(write_form(tmp_path, name) for name in NAMES)).records]
+    scores = [record["score"] for record in dicoh("score", *(write_form(tmp_path, name) for name in NAMES)).records]
     assert scores == pytest.approx([result.score for result in scorer.score(DIALOGUES)] * len(NAMES), abs=1e-5)
 
 

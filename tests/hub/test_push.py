@@ -1,14 +1,17 @@
+import json
 import os
+import shutil
 from pathlib import Path
 
 import datasets
 import pytest
+from huggingface_hub import HfApi, ModelCard
 
 from modeling_dicoh import DiCohForCoherence, Scorer
 from modeling_dicoh.model.modeling_coherence import CODE_FILES
 
 from chats import HOTEL, ROOT, orders
-from hub_stand_in import TOKEN
+from hub_stand_in import TOKEN, Repository
 
 EXAMPLES = ROOT / "examples" / "conversations.jsonl"
 COMPLETE = {
@@ -69,12 +72,10 @@ def test_pairs_become_a_dataset(dicoh, hub, workshop, tmp_path):
 
 
 def test_a_dataset_on_the_hub_is_an_input(dicoh, hub, scorer, workshop, tmp_path):
-    from huggingface_hub import HfApi
-
     HfApi().create_repo("me/chats", repo_type="dataset")
     hub.repositories["dataset", "me/chats"].files["train.jsonl"] = workshop.dialogues.read_bytes()
-    scores = [own["score"] for own in dicoh("score", "me/chats").records]
-    assert scores == pytest.approx([own.score for own in scorer.score(orders())])
+    scores = [record["score"] for record in dicoh("score", "me/chats").records]
+    assert scores == pytest.approx([result.score for result in scorer.score(orders())])
     assert dicoh("filter", "me/chats", "-o", tmp_path / "kept.parquet", "--keep", "0.5").status == 0
     assert len(datasets.Dataset.from_parquet(str(tmp_path / "kept.parquet"))) == 27
     assert "no such file, and no dataset" in dicoh("score", "me/nothing").error
@@ -113,10 +114,94 @@ def test_after_a_dropped_connection_trying_again_works(dicoh, hub, trained):
     assert_complete(hub, "me/coherence")
 
 
-def test_private_never_uploads_to_a_public_repository(dicoh, hub, trained):
-    dicoh("push", trained, "me/coherence")
-    assert "exists and is public" in dicoh("push", trained, "me/coherence", "--private").error
-    assert_complete(hub, "me/coherence")
+@pytest.mark.parametrize("name", ["me/chats", "chats"])
+@pytest.mark.parametrize("kind", ["model", "dataset", "space"])
+def test_private_never_uploads_to_a_public_repository(dicoh, hub, trained, kind, name):
+    source = {"model": [trained], "dataset": [ROOT / "tests/formats/1/pairs"], "space": [trained, "--space"]}[kind]
+    public = hub.repositories[kind, "me/chats"] = Repository()
+    assert "me/chats exists and is public" in dicoh("push", *source, name, "--private").error
+    assert public.files == {}
+    public.private = True
+    assert dicoh("push", *source, name, "--private").status == 0
+    assert public.commits == 1
+
+
+@pytest.mark.parametrize("kind", [Scorer, DiCohForCoherence])
+def test_private_holds_in_python_too(hub, trained, kind):
+    public = hub.repositories["model", "me/chats"] = Repository()
+    with pytest.raises(ValueError, match="is public"):
+        kind.from_pretrained(trained).push_to_hub("chats", private=True)
+    assert public.files == {}
+
+
+@pytest.mark.parametrize("kind", [Scorer, DiCohForCoherence])
+def test_changed_weights_take_the_old_results_off_the_hub(hub, trained, kind):
+    loaded = kind.from_pretrained(trained)
+    loaded.push_to_hub("me/model")
+    files = hub.repositories["model", "me/model"].files
+    assert ModelCard(files["README.md"].decode()).data.eval_results
+    files["notes.txt"] = b"mine"
+
+    getattr(loaded, "model", loaded).head.key.weight.data += 1
+    loaded.push_to_hub("me/model")
+    assert ModelCard(files["README.md"].decode()).data.eval_results is None
+    assert set(files) == COMPLETE - {"training.json"} | {"notes.txt"}
+
+
+def test_tags_go_into_the_card(hub, trained):
+    DiCohForCoherence.from_pretrained(trained).push_to_hub("me/model", tags=["support", "dicoh"], max_shard_size="5GB")
+    card = ModelCard(hub.repositories["model", "me/model"].files["README.md"].decode())
+    assert card.data.tags == ["dialogue", "coherence", "dicoh", "support"]
+    assert card.data.eval_results
+
+
+def test_a_mistyped_option_leaves_no_repository(hub, trained):
+    with pytest.raises(TypeError, match="comit_message"):
+        DiCohForCoherence.from_pretrained(trained).push_to_hub("me/model", comit_message="First")
+    assert not hub.repositories
+
+
+def test_a_revision_is_saved_with_its_own_tokenizer_and_card(hub, trained, tmp_path):
+    other = ROOT / "tests/formats/2/turn"
+    DiCohForCoherence.from_pretrained(other).push_to_hub("me/branches")
+    DiCohForCoherence.from_pretrained(trained).push_to_hub("me/branches", revision="older")
+    for revision, source in (("older", trained), ("main", other)):
+        DiCohForCoherence.from_pretrained("me/branches", revision=revision).save_pretrained(tmp_path / revision)
+        for name in ("tokenizer.json", "README.md", "weights.safetensors"):
+            assert (tmp_path / revision / name).read_bytes() == (source / name).read_bytes()
+
+
+def test_a_model_is_saved_with_the_files_of_the_commit_that_it_was_loaded_from(hub, trained, tmp_path):
+    DiCohForCoherence.from_pretrained(trained).push_to_hub("me/moving")
+    model = DiCohForCoherence.from_pretrained("me/moving")
+    DiCohForCoherence.from_pretrained(ROOT / "tests/formats/2/turn").push_to_hub("me/moving")
+    model.save_pretrained(tmp_path)
+    assert (tmp_path / "tokenizer.json").read_bytes() == (trained / "tokenizer.json").read_bytes()
+
+
+@pytest.mark.parametrize("kind", [Scorer, DiCohForCoherence])
+def test_a_local_encoder_goes_along_and_its_path_does_not(hub, trained_on_encoder, tmp_path_factory, kind):
+    kind.from_pretrained(trained_on_encoder).push_to_hub("me/bundled")
+    for name, content in hub.repositories["model", "me/bundled"].files.items():
+        assert tmp_path_factory.getbasetemp().name.encode() not in content, name
+    assert Scorer.from_pretrained("me/bundled").score([HOTEL]) == Scorer.from_pretrained(trained_on_encoder).score(
+        [HOTEL]
+    )
+
+
+def test_the_path_in_an_older_checkpoint_is_not_pushed(dicoh, hub, trained_on_encoder, sentence_encoder, tmp_path):
+    older = shutil.copytree(trained_on_encoder, tmp_path / "older", ignore=shutil.ignore_patterns("encoder"))
+    config, record = (json.loads((older / name).read_text()) for name in ("config.json", "training.json"))
+    config["sentence_encoder"] = record["settings"]["recipe"]["model"]["sentence_encoder"] = str(sentence_encoder)
+    del config["credits"]
+    (older / "config.json").write_text(json.dumps(config | {"format_version": 1}))
+    (older / "training.json").write_text(json.dumps(record | {"format_version": 1}))
+    (older / "README.md").write_text(f"It stands on `{sentence_encoder}`.")
+
+    assert dicoh("push", older, "me/older").status == 0
+    for name, content in hub.repositories["model", "me/older"].files.items():
+        assert str(sentence_encoder).encode() not in content, name
+    assert Scorer.from_pretrained("me/older").score([HOTEL]) == Scorer.from_pretrained(older).score([HOTEL])
 
 
 def test_a_borrowing_checkpoint_saves_a_complete_folder(paper, tmp_path):

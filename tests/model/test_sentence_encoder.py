@@ -62,16 +62,19 @@ def test_only_the_head_is_stored(trained_on_encoder):
 
 def test_the_pipelines_agree_with_the_scorer(head, trained_on_encoder):
     dialogues = [ORDER, ["Tea [PAD] please.", "One [SEP] tea."]]
-    expected = pytest.approx([own.score for own in head.score(dialogues)], abs=1e-5)
+    expected = pytest.approx([result.score for result in head.score(dialogues)], abs=1e-5)
     for task in ("text-classification", "dialogue-coherence"):
-        found = pipeline(task, model=str(trained_on_encoder))(["\n".join(own) for own in dialogues], batch_size=2)
-        assert [own["score"] for own in found] == expected
+        found = pipeline(task, model=str(trained_on_encoder))(["\n".join(lines) for lines in dialogues], batch_size=2)
+        assert [result["score"] for result in found] == expected
 
 
 def test_every_command_takes_it(dicoh, hub, workshop, trained_on_encoder, tmp_path):
     assert dicoh("push", trained_on_encoder, "me/head").status == 0
-    chats = write_lines(tmp_path / "chats.jsonl", [{"utterances": own} for own in (HOTEL, GERMAN)])
-    assert [own["warnings"] for own in dicoh("score", chats, "--model", "me/head").records] == [[], [UNKNOWN_WORDS]]
+    chats = write_lines(tmp_path / "chats.jsonl", [HOTEL, GERMAN])
+    assert [record["warnings"] for record in dicoh("score", chats, "--model", "me/head").records] == [
+        [],
+        [UNKNOWN_WORDS],
+    ]
     for command, *flags in (
         ("explain",),
         ("explain", "-o", tmp_path / "report.html"),

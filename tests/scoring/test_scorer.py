@@ -1,5 +1,8 @@
 import math
+import pickle
 import shutil
+import subprocess
+import sys
 
 import datasets
 import pandas
@@ -7,13 +10,13 @@ import pytest
 import torch
 
 from dataset_scripts import InputError
-from modeling_dicoh import Scorer
+from modeling_dicoh import BatchScorer, PairScorer, Scorer
 from modeling_dicoh.model.layers import BLOCK_ROWS
 from modeling_dicoh.scoring import batching
 from modeling_dicoh.scoring.result import NO_REPLY_BY_ROLE, TOO_SHORT, UNKNOWN_WORDS
 from modeling_dicoh.storage.shipped import NAMES, RECOMMENDED_TURN_SCORE
 
-from chats import BROKEN, GERMAN, HOTEL, messages
+from chats import BROKEN, GERMAN, HOTEL, ROOT, messages
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -97,13 +100,13 @@ def test_a_role_counts_only_that_side_s_replies(scorer):
 
 @pytest.mark.parametrize("model", ["scorer", "paper"])
 def test_short_dialogues_have_no_score_and_shift_no_other(request, model):
-    own = request.getfixturevalue(model)
-    results = own.score([[], ["Hi."], ["", "Hi."], HOTEL, [" "]])
+    scorer = request.getfixturevalue(model)
+    results = scorer.score([[], ["Hi."], ["", "Hi."], HOTEL, [" "]])
     assert [result.score for result in results] == pytest.approx(
-        [None, None, None, own.score([HOTEL])[0].score, None], abs=1e-5
+        [None, None, None, scorer.score([HOTEL])[0].score, None], abs=1e-5
     )
     assert results[0].warnings == [TOO_SHORT]
-    assert own.score([[]])[0].score is None
+    assert scorer.score([[]])[0].score is None
 
 
 def test_the_paper_s_head_gives_only_a_score(paper):
@@ -173,3 +176,20 @@ def test_a_large_batch_takes_other_kernels_and_gives_the_plain_model_s_scores(sc
             plain = scorer.model(**scorer.tokenizer("\n".join(dialogue), return_tensors="pt"))
         assert result.turn_scores == pytest.approx(plain.turn_scores[0].tolist(), abs=1e-4)
         assert result.turn_scores[:2] == pytest.approx(scorer.score([dialogue[:2]])[0].turn_scores, abs=1e-4)
+
+
+IN_ANOTHER_PROCESS = """
+import pickle, sys
+scorers, weigher, batch_scorer, chat = pickle.load(sys.stdin.buffer)
+found = [scorer.score([chat]) for scorer in scorers], weigher.weigh([chat]), batch_scorer({"utterances": [chat]})
+pickle.dump(found, sys.stdout.buffer)
+"""
+
+
+def test_scorers_that_have_worked_can_go_to_another_process(scorer, trained_on_encoder):
+    scorers = [scorer, Scorer.from_pretrained(trained_on_encoder)]
+    weigher = PairScorer.from_pretrained(ROOT / "tests/formats/1/weighting")
+    batch_scorer = BatchScorer(trained_on_encoder)
+    expected = [each.score([HOTEL]) for each in scorers], weigher.weigh([HOTEL]), batch_scorer({"utterances": [HOTEL]})
+    sent = pickle.dumps((scorers, weigher, batch_scorer, HOTEL))
+    assert pickle.loads(subprocess.check_output([sys.executable, "-c", IN_ANOTHER_PROCESS], input=sent)) == expected

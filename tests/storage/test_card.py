@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,13 @@ def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
 
 def test_the_top_card_is_the_default_checkpoint_s():
     assert (ROOT / "model_card.md").read_bytes() == Path(DEFAULT_CHECKPOINT, "README.md").read_bytes(), STALE
+
+
+def test_the_pipeline_s_copies_of_shared_modules_are_today_s():
+    copies = runpy.run_path(ROOT / "scripts/ship.py")["render_copies"]()
+    assert {path.name for path in copies} == {"messages.py", "result.py"}
+    for path, text in copies.items():
+        assert path.read_text("utf-8") == text, STALE
 
 
 def test_the_default_checkpoint_holds_today_s_code():

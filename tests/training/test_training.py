@@ -23,12 +23,14 @@ def record(folder):
 
 
 def same_weights(first, second):
-    torch.testing.assert_close(*(load_file(own / "weights.safetensors") for own in (first, second)), rtol=0, atol=0)
+    torch.testing.assert_close(
+        *(load_file(folder / "weights.safetensors") for folder in (first, second)), rtol=0, atol=0
+    )
 
 
 def arguments(workshop, output, *more):
     given = ["train", workshop.dialogues, "-o", output, "--recipe", workshop.turn, "--vectors", workshop.vectors]
-    return [str(own) for own in (*given, "--device", "cpu", *more)]
+    return [str(argument) for argument in (*given, "--device", "cpu", *more)]
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])
@@ -75,7 +77,7 @@ def test_without_act_labels_the_model_reports_no_acts(workshop, tmp_path, head):
 
 def test_a_dataset_dict_keeps_its_splits(workshop, tmp_path):
     splits = {"train": orders()[:20], "validation": orders()[20:24], "test": orders()[24:]}
-    given = datasets.DatasetDict({name: datasets.Dataset.from_list(own) for name, own in splits.items()})
+    given = datasets.DatasetDict({name: datasets.Dataset.from_list(records) for name, records in splits.items()})
     train(given, tmp_path, recipe=workshop.turn, vectors=workshop.vectors, epochs=1)
     assert record(tmp_path)["corpora"] == {"dialogues": 20}
 
@@ -187,11 +189,11 @@ def test_too_little_input_gets_a_message(workshop, tmp_path, index, message):
 
 def test_the_paper_s_recipes_have_the_published_settings():
     recipes = {name: load_recipe(name) for name in recipe_names()}
-    found = {
-        name: (own.acts, 2 * own.dialogues_per_batch * own.perturbations_per_epoch, own.epochs, own.learning_rate)
-        for name, own in recipes.items()
-        if own.model.head == "paper"
-    }
+    found = {}
+    for name, recipe in recipes.items():
+        if recipe.model.head == "paper":
+            pairs_per_batch = 2 * recipe.dialogues_per_batch * recipe.perturbations_per_epoch
+            found[name] = (recipe.acts, pairs_per_batch, recipe.epochs, recipe.learning_rate)
     assert found == {
         "s-dicoh": (False, 128, 20, 5e-4),
         "m-dicoh": (True, 128, 20, 5e-4),

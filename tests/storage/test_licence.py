@@ -1,0 +1,134 @@
+"""Credits come from the recipe, and a licence follows the weights."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+from huggingface_hub import ModelCard
+
+from dataset_scripts.corpora import fingerprint_corpus, read_corpora
+from modeling_dicoh import DEFAULT_CHECKPOINT, DiCohForCoherence, Scorer, train
+from modeling_dicoh.model.licence import choose_licence
+from modeling_dicoh.training.recipe_files import load_recipe
+
+from chats import ROOT, orders, write_lines
+
+NON_COMMERCIAL = "cc-by-nc-sa-4.0"
+
+
+def read_card(folder):
+    return ModelCard.load(folder / "README.md")
+
+
+@pytest.fixture
+def train_with_credits(workshop, tmp_path):
+    def run(name, credits=None, **options):
+        (tmp_path / "recipe.yaml").write_text(yaml.safe_dump({"base": str(workshop.turn), "credits": credits or {}}))
+        if "model" not in options:
+            options["vectors"] = workshop.vectors
+        path = write_lines(tmp_path / f"{name}.jsonl", orders())
+        train(path, tmp_path / name, recipe=tmp_path / "recipe.yaml", epochs=1, **options)
+        return read_card(tmp_path / name)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("licences", "chosen"),
+    [
+        (["MIT", "CC BY 4.0", "CC0"], "apache-2.0"),
+        (["MIT", "CC BY-SA 4.0"], "cc-by-sa-4.0"),
+        (["MIT", "CC BY-NC 4.0"], "cc-by-nc-4.0"),
+        (["not stated", "cc-by-nc-sa-3.0"], NON_COMMERCIAL),
+        (["MIT", "not stated"], None),
+        (["MIT", "CC BY-ND 4.0"], None),
+        (["for research only"], None),
+        ([], None),
+    ],
+)
+def test_the_strictest_terms_decide(licences, chosen):
+    assert choose_licence([{"licence": licence} for licence in licences]) == chosen
+
+
+@pytest.mark.parametrize("name", ["plays", "dailydialog"])
+def test_a_file_s_name_earns_no_credit(train_with_credits, name):
+    card = train_with_credits(name)
+    assert card.data.license is None
+    assert f"| {name} | not stated | not stated |" in card.text
+
+
+def test_nor_does_it_in_a_folder_of_pairs(dicoh, tmp_path):
+    dicoh("pairs", write_lines(tmp_path / "plays.jsonl", orders()), "-o", tmp_path / "pairs")
+    assert "plays" in (card := (tmp_path / "pairs/README.md").read_text("utf-8"))
+    assert "DraCor" not in card
+    assert "CC0" not in card
+
+
+def test_a_recipe_credits_a_corpus_by_its_name_or_by_its_text(train_with_credits, workshop):
+    credit = {"title": "Drinks | <b>", "authors": "The café", "licence": "MIT"}
+    fingerprint = fingerprint_corpus(read_corpora([workshop.dialogues])["orders"])
+    for name, key in (("named", "named"), ("renamed", fingerprint)):
+        card = train_with_credits(name, {key: credit})
+        assert card.data.license == "apache-2.0"
+        assert r"| Drinks \| \<b\> | The café | MIT | 45 |" in card.text
+
+
+def test_a_credit_for_no_corpus_is_reported(train_with_credits, caplog):
+    assert train_with_credits("mine", {"mien": {"licence": "MIT"}}).data.license is None
+    assert 'credits "mien", which is none of the corpora (mine)' in caplog.text
+
+
+def test_further_training_keeps_the_earlier_terms(train_with_credits, tmp_path):
+    train_with_credits("first", {"first": {"licence": "CC BY-NC-SA 4.0"}})
+    card = train_with_credits("second", {"second": {"licence": "MIT"}}, model=tmp_path / "first")
+    assert card.data.license == NON_COMMERCIAL
+    assert "| first |" in card.text
+
+
+@pytest.mark.parametrize("tensor", ["head.key.weight", "encoder.word_vectors.weight"])
+@pytest.mark.parametrize("kind", [Scorer, DiCohForCoherence])
+def test_changed_weights_keep_their_licence_and_lose_their_results(tmp_path, kind, tensor):
+    source = DEFAULT_CHECKPOINT
+    for folder in (tmp_path / "changed", tmp_path / "changed again"):
+        loaded = kind.from_pretrained(source)
+        getattr(loaded, "model", loaded).get_parameter(tensor).data[5] += 1
+        loaded.save_pretrained(folder)
+        card = read_card(folder)
+        assert (card.data.license, card.data.eval_results) == (NON_COMMERCIAL, None)
+        assert "| DailyDialog |" in card.text
+        assert not (folder / "training.json").exists()
+        source = folder
+
+
+def test_a_model_built_from_a_config_keeps_its_licence(scorer, tmp_path):
+    model = DiCohForCoherence(scorer.model.config)
+    model.load_state_dict(scorer.model.state_dict())
+    model.save_pretrained(tmp_path)
+    assert read_card(tmp_path).data.license == NON_COMMERCIAL
+
+
+@pytest.mark.parametrize(("stated", "kept"), [(NON_COMMERCIAL, NON_COMMERCIAL), ("apache-2.0", None)])
+def test_an_older_card_passes_on_a_restriction_but_no_guessed_permission(tmp_path, stated, kept):
+    older = shutil.copytree(ROOT / "tests/formats/1/turn", tmp_path / "older")
+    (older / "README.md").write_text(f"---\nlicense: {stated}\ntags: [dicoh]\n---\n")
+    model = DiCohForCoherence.from_pretrained(older)
+    model.head.key.weight.data += 1
+    model.save_pretrained(tmp_path / "changed")
+    assert read_card(tmp_path / "changed").data.license == kept
+    assert json.loads((tmp_path / "changed/config.json").read_text())["credits"][0]["title"] == "orders"
+
+
+@pytest.mark.parametrize(
+    ("path", "title"),
+    [
+        ("dailydialog", "DailyDialog"),
+        ("dailydialog/train.zip", "DailyDialog"),
+        ("films/plays.zip", "American plays from DraCor"),
+        ("chat/multiwoz.jsonl.gz", "MultiWOZ"),
+    ],
+)
+def test_a_public_corpus_is_known_by_its_text(data, path, title):
+    (dialogues,) = read_corpora([data / path]).values()
+    for recipe in ("turn", "m-dicoh", "weighting"):
+        assert load_recipe(recipe).credits[fingerprint_corpus(dialogues)].title == title
