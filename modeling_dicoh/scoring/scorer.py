@@ -23,6 +23,7 @@ from ..storage.saving import save_complete_folder
 from ..tokenization.lexicon import Lexicon
 from ..tokenization.subwords import SubwordLexicon
 from .batching import make_batches
+from .forking import limit_threads_after_fork
 from .result import NO_ROLE_WITHOUT_TURN_SCORES, DialogueScore, Layout, summarize
 from .unknown_words import UnknownWords
 
@@ -45,6 +46,7 @@ class Scorer:
         self.model = model.eval()
         self.tokenizer = tokenizer
         self.lexicon = Lexicon(tokenizer) if model.encoder.has_word_vectors else SubwordLexicon(tokenizer)
+        limit_threads_after_fork()
 
     @classmethod
     def from_pretrained(cls, model: Checkpoint = None, *, device: str | torch.device | None = None) -> "Scorer":

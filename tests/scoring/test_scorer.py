@@ -193,3 +193,25 @@ def test_scorers_that_have_worked_can_go_to_another_process(scorer, trained_on_e
     expected = [each.score([HOTEL]) for each in scorers], weigher.weigh([HOTEL]), batch_scorer({"utterances": [HOTEL]})
     sent = pickle.dumps((scorers, weigher, batch_scorer, HOTEL))
     assert pickle.loads(subprocess.check_output([sys.executable, "-c", IN_ANOTHER_PROCESS], input=sent)) == expected
+
+
+IN_A_FORK = """
+import multiprocessing, sys, torch
+import modeling_dicoh
+torch.set_num_threads(2)
+scorer = getattr(modeling_dicoh, sys.argv[1]).from_pretrained(sys.argv[2])
+torch.ones(10**6).sum()  # Starts the pool of threads.
+
+def work():
+    torch.ones(10**6).sum()
+    return len(list(scorer.stream([["Is it far?", "Ten minutes."]])))
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(timeout=60), torch.get_num_threads())
+"""
+
+
+@pytest.mark.parametrize(("kind", "model"), [("Scorer", "turn"), ("PairScorer", "weighting")])
+def test_a_forked_process_does_not_hang(kind, model):
+    command = [sys.executable, "-c", IN_A_FORK, kind, ROOT / "tests/formats/1" / model]
+    assert subprocess.check_output(command).split() == [b"1", b"2"]
