@@ -1,4 +1,4 @@
-"""Bootstrap intervals. Seeded, so that a command prints the same interval every time."""
+"""Computes bootstrap intervals. They are seeded, so that a command prints the same interval every time."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ MAX_VALUES_AT_ONCE = 4_000_000
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval, which a single observation does not have."""
+    """A value and its 95% interval. A single observation has no interval."""
 
     value: float | None
     low: float | None = None
@@ -21,6 +21,13 @@ class Estimate(NamedTuple):
 
 
 def _bootstrap(samples: Sequence[ArrayLike], statistic: Callable[..., NDArray | float], vectorized: bool) -> Estimate:
+    """Estimate a statistic of one or more samples, with a percentile interval.
+
+    Args:
+        samples: The statistic's arguments. Each is resampled independently.
+        statistic: The function to estimate.
+        vectorized: Whether the statistic takes an ``axis``, and so computes many resamples at once.
+    """
     arrays = [np.asarray(sample) for sample in samples]
     value = float(statistic(*arrays, axis=-1) if vectorized else statistic(*arrays))
     if np.isnan(value):
@@ -41,29 +48,37 @@ def _bootstrap(samples: Sequence[ArrayLike], statistic: Callable[..., NDArray | 
 
 
 def mean_estimate(values: ArrayLike) -> Estimate:
+    """Estimate the mean of a sample."""
     return _bootstrap([values], np.mean, vectorized=True)
 
 
 def difference_estimate(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """The difference between the means of two independent samples."""
+    """Estimate the difference between the means of two independent samples."""
     return _bootstrap([first, second], lambda a, b, axis: a.mean(axis) - b.mean(axis), vectorized=True)
 
 
 def spearman(scores: ArrayLike, ratings: ArrayLike) -> float:
-    """NaN where either side is constant."""
+    """Return Spearman's rank correlation, or NaN if either side is constant."""
     if np.ptp(scores) == 0 or np.ptp(ratings) == 0:
         return float("nan")
     return float(np.corrcoef(stats.rankdata(scores), stats.rankdata(ratings))[0, 1])
 
 
 def spearman_estimate(scores: ArrayLike, ratings: ArrayLike, clusters: Sequence[Sequence[int]]) -> Estimate:
-    """Resamples whole clusters of indices, because replies to one context are not independent."""
-    pairs = np.stack([np.asarray(scores, dtype=float), np.asarray(ratings, dtype=float)])
+    """Estimate Spearman's rank correlation between scores and ratings.
+
+    Args:
+        scores: The model's score for each item.
+        ratings: The rating of each item.
+        clusters: Groups of item indices. Each is resampled whole, because replies to one context are not independent.
+    """
+    score_array, rating_array = np.asarray(scores, dtype=float), np.asarray(ratings, dtype=float)
     members = [np.asarray(cluster) for cluster in clusters]
 
-    def statistic(drawn: NDArray) -> float:
-        return spearman(*pairs[:, np.concatenate([members[index] for index in drawn])])
+    def correlate(drawn_clusters: NDArray) -> float:
+        items = np.concatenate([members[index] for index in drawn_clusters])
+        return spearman(score_array[items], rating_array[items])
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", stats.DegenerateDataWarning)  # A resample of a tiny set may be constant.
-        return _bootstrap([np.arange(len(members))], statistic, vectorized=False)
+        return _bootstrap([np.arange(len(members))], correlate, vectorized=False)

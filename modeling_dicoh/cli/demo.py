@@ -26,6 +26,5 @@ def run(arguments: argparse.Namespace) -> None:
     from ..hub.space.app import launch
     from ..integrations.pipelines import make_pipeline
 
-    launch(
-        make_pipeline(scorer.model, scorer.tokenizer), server_name="127.0.0.1", server_port=arguments.port, share=False
-    )
+    pipeline = make_pipeline(scorer.model, scorer.tokenizer)
+    launch(pipeline, server_name="127.0.0.1", server_port=arguments.port, share=False)

@@ -9,15 +9,18 @@ from dataset_scripts.errors import InputError
 
 from ..plain_text import escape_controls, to_one_line
 from .arguments import add_inputs, add_model, number_parser
-from .job import open_job
+from .job import Job, open_job
 from .terminal import format_figure, say
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
 
-    from ..curation.explanation import Explanation
+    from ..curation.explanation import ExplainedTurn, Explanation
 
 REPORT_DIALOGUES = 200
+DOUBTFUL_SCORE = 0.5
+LEAST_TEXT_WIDTH = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,52 +35,99 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
 
 
-def show(console: "Console", explanation: "Explanation") -> None:
+def _choose_colour(explained: "ExplainedTurn") -> str:
+    if explained.score is None:
+        return "dim"
+    if explained.is_break:
+        return "red"
+    if explained.score < DOUBTFUL_SCORE:
+        return "yellow"
+    return "green"
+
+
+def _format_message(explained: "ExplainedTurn") -> "Text":
+    """Return a turn's speaker and text, and a mark if it is a break or the weakest reply."""
+    from rich.text import Text
+
+    turn = explained.turn
+    text = Text()
+    if turn.speaker:
+        text.append(f"{to_one_line(turn.speaker)}: ", "bold")
+    text.append(escape_controls(turn.text), "" if turn.spoken else "dim")
+    if explained.is_break:
+        text.append("  <- break", _choose_colour(explained))
+    elif explained.is_weakest:
+        text.append("  <- weakest reply", _choose_colour(explained))
+    return text
+
+
+def _format_turn(console: "Console", index: int, explained: "ExplainedTurn", act_width: int) -> list["Text"]:
+    """Return a turn's lines: its index, score and act in the margin, and the message beside them."""
+    from rich.text import Text
+
+    margin = Text.assemble(
+        (f"{index:>3}  ", "dim"),
+        (f"{format_figure(explained.score):>4}  ", _choose_colour(explained)),
+        (to_one_line(explained.act or "").ljust(act_width), "cyan"),
+    )
+    message = _format_message(explained)
+    width = max(console.width - len(margin), LEAST_TEXT_WIDTH)
+    rows = message.wrap(console, width) if console.is_terminal else message.split()
+    lines = []
+    for row in rows:
+        lines.append(margin + row)
+        margin = Text(" " * len(margin))
+    return lines
+
+
+def _print_explanation(console: "Console", explanation: "Explanation") -> None:
     from rich.text import Text
 
     result = explanation.result
     lines = [Text(f"{to_one_line(result.id)}: score {format_figure(result.score)}", "bold")]
     lines += [Text(warning, "yellow") for warning in result.warnings]
-    act_width = max((len(own.act) + 2 for own in explanation.turns if own.act), default=0)
-    for index, own in enumerate(explanation.turns):
-        colour = "dim" if own.score is None else "red" if own.is_break else "yellow" if own.score < 0.5 else "green"
-        margin = Text.assemble(
-            (f"{index:>3}  ", "dim"),
-            (f"{format_figure(own.score):>4}  ", colour),
-            (to_one_line(own.act or "").ljust(act_width), "cyan"),
-        )
-        text = Text.assemble(
-            (f"{to_one_line(own.turn.speaker)}: " if own.turn.speaker else "", "bold"),
-            (escape_controls(own.turn.text), "" if own.turn.spoken else "dim"),
-            ("  <- break" if own.is_break else "  <- weakest reply" if own.is_weakest else "", colour),
-        )
-        wrapped = text.wrap(console, max(console.width - len(margin), 20)) if console.is_terminal else text.split()
-        lines += [(Text(" " * len(margin)) if row else margin) + line for row, line in enumerate(wrapped)]
+    act_width = max((len(turn.act) + 2 for turn in explanation.turns if turn.act), default=0)
+    for index, explained in enumerate(explanation.turns):
+        lines += _format_turn(console, index, explained, act_width)
     console.print(Text("\n").join([*lines, Text()]), soft_wrap=True)
 
 
+def _print_dialogues(job: Job, show: int | None, role: str | None) -> None:
+    """Print the ``show`` worst dialogues, or all of them in order."""
+    scored = job.scored_dialogues()
+
+    from rich.console import Console
+
+    from ..curation.explanation import explain, survey_scores
+
+    console = Console()
+    if show:
+        scored = iter(survey_scores(scored, show).worst)
+    for dialogue, result in scored:
+        _print_explanation(console, explain(job.scorer, dialogue, result, role))
+    say(job.summary())
+
+
+def _write_report(job: Job, output: Path, show: int, role: str | None) -> None:
+    """Write a page with the distribution of scores and at most the ``show`` worst dialogues."""
+    scored = job.scored_dialogues()
+
+    from ..curation.explanation import survey_scores
+    from ..curation.html_report import render_report
+
+    title = ", ".join(Path(source.label).name or source.label for source in job.sources)
+    with open_text(output) as stream:
+        page, shown = render_report(job.scorer, survey_scores(scored, show), title, role)
+        stream.write(page)
+    say(f"{job.summary()} The report shows the worst {shown:,}.")
+
+
 def run(arguments: argparse.Namespace) -> None:
-    output, role = arguments.output, arguments.role
+    output = arguments.output
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the report is a web page. Name it NAME.html.")
     with open_job(arguments, output) as job:
-        scored = job.scored_dialogues()
-
-        from rich.console import Console
-
-        from ..curation.explanation import explain, survey_scores
-        from ..curation.html_report import render_report
-
         if output:
-            with open_text(output) as stream:
-                title = ", ".join(Path(source.label).name or source.label for source in job.sources)
-                page, shown = render_report(
-                    job.scorer, survey_scores(scored, arguments.show or REPORT_DIALOGUES), title, role
-                )
-                stream.write(page)
-            say(f"{job.summary()} The report shows the worst {shown:,}.")
-            return
-        console = Console()
-        for dialogue, result in survey_scores(scored, arguments.show).worst if arguments.show else scored:
-            show(console, explain(job.scorer, dialogue, result, role))
-        say(job.summary())
+            _write_report(job, output, arguments.show or REPORT_DIALOGUES, arguments.role)
+        else:
+            _print_dialogues(job, arguments.show, arguments.role)

@@ -29,30 +29,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
 
 
-def _weighed(job: Job) -> Iterator[tuple[Dialogue, Weights]]:
+def _weigh_dialogues(job: Job) -> Iterator[tuple[Dialogue, Weights]]:
+    """Yield each dialogue with its weights, from a reply model if one was chosen, and otherwise from turn scores."""
     role = job.arguments.role
     if scorer := load_pair_scorer(job.arguments):
         dialogues, to_weigh = tee(job.dialogues())
         yield from job.with_progress(zip(dialogues, scorer.stream(to_weigh, role=role), strict=True))
     else:
-        yield from ((dialogue, weigh_turns(dialogue, result, role)) for dialogue, result in job.scored_dialogues())
+        for dialogue, result in job.scored_dialogues():
+            yield dialogue, weigh_turns(dialogue, result, role)
+
+
+def _summarize(job: Job, replies: int, weight_sum: float) -> str:
+    parts = [f"Weighed {format_count(job.total, 'dialogue')}", f"replies: {replies:,}"]
+    if replies:
+        parts.append(f"mean weight {weight_sum / replies:.2f}")
+    if job.unknown:
+        parts.append(f"{format_count(job.unknown, 'dialogue')} mostly unknown words")
+    return "; ".join(parts) + "."
 
 
 def run(arguments: argparse.Namespace) -> None:
     if not arguments.output.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
         raise InputError(f"{arguments.output}: weights are written as JSON Lines. Name the file NAME.jsonl.")
     with open_job(arguments, arguments.output) as job, open_text(arguments.output) as stream:
-        replies, total = 0, 0.0
-        for dialogue, weights in _weighed(job):
+        replies, weight_sum = 0, 0.0
+        for dialogue, weights in _weigh_dialogues(job):
             replies += len(weights) - weights.count(None)
-            total += sum(filter(None, weights))
+            weight_sum += sum(filter(None, weights))
             if arguments.format == "records":
                 stream.write(make_weighted_record(dialogue, weights))
             else:
-                stream.writelines(json.dumps(pair) + "\n" for pair in make_weighted_exchanges(dialogue, weights))
+                for exchange in make_weighted_exchanges(dialogue, weights):
+                    stream.write(json.dumps(exchange) + "\n")
         if arguments.role and job.total > 1 and not replies:
             raise InputError(f"no dialogue has a reply by {arguments.role!r}. Give --role a speaker of the input.")
-        parts = [f"Weighed {format_count(job.total, 'dialogue')}", f"replies: {replies:,}"]
-        parts += [f"mean weight {total / replies:.2f}"] if replies else []
-        parts += [f"{format_count(job.unknown, 'dialogue')} mostly unknown words"] if job.unknown else []
-        say("; ".join(parts) + ".")
+        say(_summarize(job, replies, weight_sum))

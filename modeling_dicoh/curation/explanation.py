@@ -1,6 +1,7 @@
-"""What the model saw in a dialogue: each turn's score, its act and the words that it attended to."""
+"""Shows what the model saw in a dialogue: each turn's score, its act and the words that it attended to."""
 
 import heapq
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,15 +13,28 @@ from ..scoring.scorer import Scorer
 from ..storage.shipped import RECOMMENDED_TURN_SCORE
 
 HISTOGRAM_BINS = 20
+Pieces = list[tuple[str, float]]
 
 
 @dataclass(frozen=True)
 class ExplainedTurn:
+    """One message, with what the model made of it.
+
+    Attributes:
+        turn: The message.
+        score: Its turn score, if it has one.
+        act: Its predicted dialogue act, if the model predicts acts.
+        weight: The attention that the paper's head paid to it.
+        pieces: Its whole text in pieces, each with its attention as a share of the highest in the turn.
+        is_weakest: Whether it is the dialogue's weakest reply.
+        is_break: Whether it is a reply that scores below the recommended threshold.
+    """
+
     turn: Turn
     score: float | None
     act: str | None
-    weight: float | None  # The paper's head's attention on the turn.
-    pieces: list[tuple[str, float]]  # All of the text, each piece with its attention as a share of the highest.
+    weight: float | None
+    pieces: Pieces
     is_weakest: bool
     is_break: bool
 
@@ -33,7 +47,7 @@ class Explanation:
 
 @dataclass
 class Survey:
-    """The scores of a whole input, in constant memory, and its worst dialogues."""
+    """A summary of the scores of a whole input, held in constant memory, with its worst dialogues."""
 
     total: int = 0
     unscored: int = 0
@@ -43,66 +57,102 @@ class Survey:
     histogram: list[int] = field(default_factory=lambda: [0] * HISTOGRAM_BINS)
     worst: list[tuple[Dialogue, DialogueScore]] = field(default_factory=list)
 
+    def add(self, result: DialogueScore) -> None:
+        """Count one dialogue's result."""
+        self.total += 1
+        if result.score is None:
+            self.unscored += 1
+            return
+        self.warned += bool(result.warnings)
+        self.with_break += _is_below_threshold(result.weakest_score)
+        self.score_sum += result.score
+        self.histogram[min(int(result.score * HISTOGRAM_BINS), HISTOGRAM_BINS - 1)] += 1
+
 
 def survey_scores(scored: Iterable[tuple[Dialogue, DialogueScore]], show: int) -> Survey:
-    found = Survey()
+    """Summarize the scores, and keep the ``show`` worst dialogues. Those without a score rank last."""
+    survey = Survey()
 
-    def counted() -> Iterator[tuple[Dialogue, DialogueScore]]:
+    def count_each() -> Iterator[tuple[Dialogue, DialogueScore]]:
         for dialogue, result in scored:
-            found.total += 1
-            if result.score is None:
-                found.unscored += 1
-            else:
-                found.warned += bool(result.warnings)
-                found.with_break += (
-                    result.weakest_score or 0
-                ) < RECOMMENDED_TURN_SCORE and result.weakest_turn is not None
-                found.score_sum += result.score
-                found.histogram[min(int(result.score * HISTOGRAM_BINS), HISTOGRAM_BINS - 1)] += 1
+            survey.add(result)
             yield dialogue, result
 
-    found.worst = heapq.nsmallest(show, counted(), key=lambda pair: 2.0 if pair[1].score is None else pair[1].score)
-    return found
+    def rank(entry: tuple[Dialogue, DialogueScore]) -> float:
+        _, result = entry
+        return math.inf if result.score is None else result.score
+
+    survey.worst = heapq.nsmallest(show, count_each(), key=rank)
+    return survey
 
 
 def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Explanation:
+    """Describe each turn of a dialogue that has been scored.
+
+    Args:
+        scorer: The scorer that gave the result. It is run again for the acts and the attention.
+        dialogue: The dialogue.
+        result: Its scores.
+        role: Mark only this side's replies as breaks.
+    """
+    acts, weights, pieces = _inspect_turns(scorer, dialogue)
+    scores = result.turn_scores or [None] * len(dialogue.turns)
+    replies = set(dialogue.spoken_places()[1:])
+    turns = []
+    for place, (turn, score) in enumerate(zip(dialogue.turns, scores, strict=True)):
+        is_by_role = role is None or role_of(turn.speaker) == role_of(role)
+        explained = ExplainedTurn(
+            turn=turn,
+            score=score,
+            act=acts[place],
+            weight=weights[place],
+            pieces=pieces[place],
+            is_weakest=place == result.weakest_turn,
+            is_break=place in replies and is_by_role and _is_below_threshold(score),
+        )
+        turns.append(explained)
+    return Explanation(result, turns)
+
+
+def _is_below_threshold(turn_score: float | None) -> bool:
+    return turn_score is not None and turn_score < RECOMMENDED_TURN_SCORE
+
+
+def _inspect_turns(scorer: Scorer, dialogue: Dialogue) -> tuple[list[str | None], list[float | None], list[Pieces]]:
+    """Return each message's act, attention and pieces, as far as the model gives them."""
     places, count = dialogue.spoken_places(), len(dialogue.turns)
     acts: list[str | None] = [None] * count
     weights: list[float | None] = [None] * count
     pieces = [[(turn.text, 0.0)] for turn in dialogue.turns]
-    if places:
-        batch, output = scorer.run([dialogue.utterances])
-        if "act_logits" in output:
-            acts = spread(
-                [scorer.model.config.act_labels[act] for act in output["act_logits"].argmax(1)], places, count
-            )
-        if "utterance_attention" in output:
-            weights = spread(output["utterance_attention"].tolist(), places, count)
-        if "word_attention" in output:
-            attention = output["word_attention"].split(batch.utterance_lengths.tolist())
-            for place, utterance in zip(places, batch.turns.tolist(), strict=True):
-                pieces[place] = _pieces(scorer, dialogue.turns[place].text, attention[utterance].tolist())
+    if not places:
+        return acts, weights, pieces
 
-    turns = []
-    for place, (turn, score) in enumerate(zip(dialogue.turns, result.turn_scores or [None] * count, strict=True)):
-        counts = score is not None and place != places[0] and (role is None or role_of(turn.speaker) == role_of(role))
-        is_break = counts and (score or 0) < RECOMMENDED_TURN_SCORE
-        turns.append(
-            ExplainedTurn(
-                turn, score, acts[place], weights[place], pieces[place], place == result.weakest_turn, is_break
-            )
-        )
-    return Explanation(result, turns)
+    batch, output = scorer.run([dialogue.utterances])
+    if "act_logits" in output:
+        labels = [scorer.model.config.act_labels[act] for act in output["act_logits"].argmax(1)]
+        acts = spread(labels, places, count)
+    if "utterance_attention" in output:
+        weights = spread(output["utterance_attention"].tolist(), places, count)
+    if "word_attention" in output:
+        attention = output["word_attention"].split(batch.utterance_lengths.tolist())
+        for place, utterance in zip(places, batch.turns.tolist(), strict=True):
+            pieces[place] = _cut_into_pieces(scorer, dialogue.turns[place].text, attention[utterance].tolist())
+    return acts, weights, pieces
 
 
-def _pieces(scorer: Scorer, text: str, attention: list[float]) -> list[tuple[str, float]]:
-    # The same length as the text, so that the offsets fit it.
-    line = "".join(" " if letter.isspace() else letter for letter in text).encode("utf-8", "replace").decode()
+def _cut_into_pieces(scorer: Scorer, text: str, attention: list[float]) -> Pieces:
+    """Cut a text into its tokens and the gaps between them. A gap has no attention."""
+    # Characters are replaced one for one, so that the offsets fit the original text.
+    line = "".join(" " if letter.isspace() else letter for letter in text)
+    line = line.encode("utf-8", "replace").decode()
     offsets = scorer.tokenizer(line, return_offsets_mapping=True)["offset_mapping"]
     highest = max(attention)
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for (start, end), weight in zip(offsets, attention, strict=False):
         start = max(start, done)  # One character, such as an ellipsis, can be several tokens.
-        pieces += [(text[done:start], 0.0), (text[start:end], weight / highest)]
+        pieces.append((text[done:start], 0.0))
+        pieces.append((text[start:end], weight / highest))
         done = max(end, done)
-    return [piece for piece in (*pieces, (text[done:], 0.0)) if piece[0]]
+    pieces.append((text[done:], 0.0))
+    return [(piece, share) for piece, share in pieces if piece]

@@ -25,10 +25,12 @@ Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]
 
 @dataclass(frozen=True)
 class Rule:
-    """One of three ways to choose. A dialogue at the threshold is kept.
+    """Decides which dialogues to keep, by exactly one of ``min_score``, ``min_turn_score`` and ``keep``.
 
     Attributes:
-        keep: The share of the judged dialogues to keep, best first; of equals, the earlier.
+        min_score: Keep the dialogues that score at least this.
+        min_turn_score: Keep the dialogues whose weakest reply scores at least this.
+        keep: Keep this share of the judged dialogues, best first. Of two that score the same, the earlier is kept.
         reject_unjudged: Reject the dialogues that have no score or an unknown-words warning, which are otherwise kept.
     """
 
@@ -47,7 +49,9 @@ class Rule:
         if self.min_turn_score is not None and result.turn_scores is None:
             raise InputError("the paper's head gives no turn scores. Use --min-score, or the default model.")
         figure = result.score if self.min_turn_score is None else result.weakest_score
-        return math.nan if figure is None or UNKNOWN_WORDS in result.warnings else figure
+        if figure is None or UNKNOWN_WORDS in result.warnings:
+            return math.nan
+        return figure
 
     def decide(self, figures: np.ndarray) -> np.ndarray:
         """Tell for each dialogue, given what was measured, whether it is kept."""
@@ -83,7 +87,7 @@ def filter_dialogues(
     The input is read twice, so that only one number a dialogue is held.
 
     Args:
-        score: ``Scorer.stream``, or the like.
+        score: A function that yields a result for each dialogue, in order, such as ``Scorer.stream``.
         inputs: What to read.
         rule: Which dialogues to keep.
         kept: Where they go. The caller has checked that it is no input, with ``check_outputs``.
@@ -122,6 +126,7 @@ def filter_dialogues(
 
 
 def _write(dialogues: Iterable[Dialogue], decisions: np.ndarray, outputs: dict[bool, Output], label: str) -> None:
+    """Write each dialogue to the output for its decision, if there is one."""
     with ExitStack() as stack:
         writers = {is_kept: stack.enter_context(output.open()) for is_kept, output in outputs.items()}
         for dialogue, is_kept in zip_longest(dialogues, decisions):
@@ -136,7 +141,11 @@ def _write(dialogues: Iterable[Dialogue], decisions: np.ndarray, outputs: dict[b
 def _count_by_length(bands: np.ndarray, decisions: np.ndarray) -> list[tuple[str, int, int]]:
     totals = np.bincount(bands, minlength=len(LENGTH_BANDS))
     rejected = np.bincount(bands[~decisions], minlength=len(LENGTH_BANDS))
-    return [(_name_band(band), int(total), int(rejected[band])) for band, total in enumerate(totals) if total]
+    rows = []
+    for band, total in enumerate(totals):
+        if total:
+            rows.append((_name_band(band), int(total), int(rejected[band])))
+    return rows
 
 
 def _name_band(band: int) -> str:

@@ -1,4 +1,4 @@
-"""One self-contained page: the distribution of scores, then the worst dialogues turn by turn."""
+"""Renders one self-contained page: the distribution of scores, then the worst dialogues turn by turn."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,39 +19,55 @@ TEMPLATE = Path(__file__).with_name("report.html.jinja")
 MAX_CHARACTERS = 1_000_000
 
 
-def render_report(scorer: Scorer, found: Survey, title: str, role: str | None) -> tuple[str, int]:
-    """The page, and the number of dialogues that it shows."""
+def render_report(scorer: Scorer, survey: Survey, title: str, role: str | None) -> tuple[str, int]:
+    """Return the page, and the number of dialogues that it shows.
+
+    Args:
+        scorer: The scorer that gave the survey's scores.
+        survey: The distribution of the scores, and the dialogues to show.
+        title: The name of the input, for the heading.
+        role: Mark only this side's replies as breaks.
+    """
     explanations: list[Explanation] = []
     size = 0
-    for dialogue, result in found.worst:
+    for dialogue, result in survey.worst:
         if size > MAX_CHARACTERS:
             break
         explanations.append(explain(scorer, dialogue, result, role))
         size += sum(len(turn.text) for turn in dialogue.turns)
-    return _page(title, explanations, found, role), len(explanations)
+    return _render_page(title, explanations, survey, role), len(explanations)
 
 
 def render_side_by_side(scorers: Mapping[str, Scorer], dialogue: Dialogue, title: str) -> str:
-    """A page with one dialogue as each of the named models sees it."""
-    explanations = [
-        explain(scorer, dialogue, replace(scorer.score([dialogue])[0], id=name)) for name, scorer in scorers.items()
-    ]
-    return _page(title, explanations, None, None)
+    """Return a page that shows one dialogue as each of the named models sees it."""
+    explanations = []
+    for name, scorer in scorers.items():
+        (result,) = scorer.score([dialogue])
+        explanations.append(explain(scorer, dialogue, replace(result, id=name)))
+    return _render_page(title, explanations, survey=None, role=None)
 
 
-def _page(title: str, explanations: list[Explanation], found: Survey | None, role: str | None) -> str:
+def _escape_unless_markup(value: object) -> str:
+    return value if isinstance(value, Markup) else escape_controls(value)
+
+
+def _has_word_attention(explanation: Explanation) -> bool:
+    return any(share for turn in explanation.turns for _, share in turn.pieces)
+
+
+def _render_page(title: str, explanations: list[Explanation], survey: Survey | None, role: str | None) -> str:
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else escape_controls(value),
+        finalize=_escape_unless_markup,
     )
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         title=title,
         role=role,
-        survey=found,
+        survey=survey,
         explanations=explanations,
-        has_turn_scores=any(own.result.turn_scores is not None for own in explanations),
-        has_attention=any(weight for own in explanations for turn in own.turns for _, weight in turn.pieces),
+        has_turn_scores=any(explanation.result.turn_scores is not None for explanation in explanations),
+        has_attention=any(map(_has_word_attention, explanations)),
         threshold=RECOMMENDED_TURN_SCORE,
     )

@@ -1,4 +1,4 @@
-"""Turn scores as training weights, beside the user's own text."""
+"""Uses turn scores as training weights, and sets them beside the user's text."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ..scoring.result import DialogueScore
 
 
 def weigh_turns(dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Weights:
-    """For each message, its weight as a reply; ``None`` for the opening, unscored messages and other roles."""
+    """Return each message's weight. It is ``None`` for the opening, for unscored messages and for other roles."""
     if result.turn_scores is None:
         raise InputError("the paper's head gives no turn scores to weigh by. Use the default model.")
     weights: Weights = [None] * len(dialogue.turns)
@@ -25,7 +25,7 @@ def weigh_turns(dialogue: Dialogue, result: DialogueScore, role: str | None = No
 
 
 def make_weighted_exchanges(dialogue: Dialogue, weights: Weights) -> Iterator[dict[str, Any]]:
-    """Each reply that has a weight, with all that was said before it."""
+    """Yield a record for each reply that has a weight, with all that was said before it."""
     context: list[str] = []
     for place in dialogue.spoken_places():
         response = dialogue.turns[place].text
@@ -41,9 +41,12 @@ def make_weighted_exchanges(dialogue: Dialogue, weights: Weights) -> Iterator[di
 
 
 def make_weighted_record(dialogue: Dialogue, weights: Weights) -> str:
-    """The record as it came, as a line of JSON, with the weights as its last field."""
+    """Return the record as it came, as a line of JSON, with the weights added as its last field."""
     if WEIGHTS_FIELD in dialogue.fields:
         raise InputError(f'{dialogue.place}: it has "{WEIGHTS_FIELD}" already. Weigh the file that it was made from.')
     line = to_json_line(dialogue).strip()
-    opening = f'{{"utterances": {line}' if line.startswith("[") else line.removesuffix("}")
-    return f'{opening}, "{WEIGHTS_FIELD}": {json.dumps(weights)}}}\n'
+    if line.startswith("["):  # A bare list has no place for a field.
+        line = f'{{"utterances": {line}}}'
+    # The line is edited as text, because parsing and writing it again would respell its numbers and escapes.
+    unclosed = line.removesuffix("}")
+    return f'{unclosed}, "{WEIGHTS_FIELD}": {json.dumps(weights)}}}\n'

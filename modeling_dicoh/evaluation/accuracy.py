@@ -1,4 +1,4 @@
-"""How often a model ranks an original dialogue above its perturbation."""
+"""Measures how often a model ranks an original dialogue above its perturbation."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -16,17 +16,32 @@ TIE = 1e-6
 
 
 def pair_credit(original: ArrayLike, perturbed: ArrayLike, tie: float = 0.0) -> NDArray[np.float64]:
-    """One for each pair that is ranked correctly, a half for a tie, else zero."""
+    """Return one for each pair that is ranked correctly, a half for a tie, and zero otherwise.
+
+    Args:
+        original: The scores of the originals, or one score for all the pairs.
+        perturbed: The scores of the perturbations.
+        tie: The largest difference in score that counts as a tie.
+    """
     margins = np.asarray(original, dtype=np.float64) - np.asarray(perturbed, dtype=np.float64)
     return np.where(np.abs(margins) <= tie, 0.5, margins > 0)
 
 
 def rank_pair_groups(scorer: Scorer, groups: Iterable[PairGroup]) -> list[NDArray[np.float64]]:
-    """For each original, the credit for each of its perturbations. A mirrored pair would get the same."""
+    """Return, for each original, the credit for each of its perturbations.
+
+    A pair is scored once, because it would get the same credit with its two dialogues swapped.
+    """
     credits = []
     for batch in make_batches(groups, lambda group: group.original * (1 + len(group.perturbed) // 2)):
-        _, output = scorer.run([turns for group in batch for turns in (group.original, *group.perturbed)])
-        # Logits, because the sigmoid of the paper's unbounded score would round large ones to a tie.
+        dialogues = []
+        for group in batch:
+            dialogues += [group.original, *group.perturbed]
+        _, output = scorer.run(dialogues)
+        # Logits are compared, because the sigmoid of the paper's unbounded score would round large ones to a tie.
         logits = iter(output["logits"][:, 0].tolist())
-        credits += [pair_credit(next(logits), list(islice(logits, len(group.perturbed))), TIE) for group in batch]
+        for group in batch:
+            original = next(logits)
+            perturbed = list(islice(logits, len(group.perturbed)))
+            credits.append(pair_credit(original, perturbed, TIE))
     return credits

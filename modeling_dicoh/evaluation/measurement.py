@@ -1,20 +1,22 @@
-"""One figure of an evaluation."""
+"""Defines the record in which every evaluation reports its figures."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """
+    """One figure of an evaluation.
+
     Attributes:
         corpus: The input's name.
         split: The part of it that was used.
         metric: ``accuracy`` (%), ``spearman`` or ``recall``.
         task: A perturbation, ``turn-ratings``, ``dialogue-ratings``, ``random-replies``, ``adversarial-replies``
             or, for Recall_10@1, ``10@1``.
-        count: Dialogues, rated items or contexts.
-        value: ``None`` where it is undefined, as for constant ratings.
-        low, high: The 95% bootstrap interval.
+        count: The number of dialogues, rated items or contexts.
+        value: The figure, or ``None`` where it is undefined, as for constant ratings.
+        low: The lower end of the 95% bootstrap interval.
+        high: Its upper end.
         variant: ``no-overlap`` leaves out the dialogues that overlap the training split; ``tf-idf`` is that baseline.
         length_baseline: What the number of words alone achieves.
     """

@@ -1,4 +1,4 @@
-"""Test dialogues that a model has all but seen: DailyDialog's splits share many."""
+"""Finds the test dialogues that largely repeat the training split, as many of DailyDialog's do."""
 
 import re
 from collections.abc import Iterable
@@ -9,15 +9,21 @@ from dataset_scripts.messages import Turn
 WORD = re.compile(r"[a-z0-9]+")
 
 
-def _exchanges(turns: Iterable[Turn]) -> list[tuple[str, str]]:
-    return list(pairwise(" ".join(WORD.findall(turn.text.lower())) for turn in turns))
+def _list_exchanges(turns: Iterable[Turn]) -> list[tuple[str, str]]:
+    """Return each utterance with the one after it, without case or punctuation."""
+    utterances = [" ".join(WORD.findall(turn.text.lower())) for turn in turns]
+    return list(pairwise(utterances))
 
 
 class TrainingOverlap:
+    """Remembers the exchanges of the training dialogues, to check other dialogues against them."""
+
     def __init__(self, train: Iterable[Iterable[Turn]]) -> None:
-        self._seen = {exchange for turns in train for exchange in _exchanges(turns)}
+        self._seen: set[tuple[str, str]] = set()
+        for turns in train:
+            self._seen.update(_list_exchanges(turns))
 
     def overlaps(self, turns: Iterable[Turn]) -> bool:
-        """Whether at least half of a dialogue's adjacent pairs of utterances are in the training set."""
-        exchanges = _exchanges(turns)
+        """Tell whether at least half of a dialogue's exchanges are in the training set."""
+        exchanges = _list_exchanges(turns)
         return 2 * sum(exchange in self._seen for exchange in exchanges) >= len(exchanges)

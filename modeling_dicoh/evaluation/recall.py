@@ -1,4 +1,4 @@
-"""Recall_m@i: how often the true response is among the best i of m candidates. And the TF-IDF baseline."""
+"""Measures Recall_m@i, which is how often the true response is among the best i of m candidates."""
 
 from collections.abc import Hashable, Sequence
 
@@ -14,7 +14,16 @@ RANKS = (1, 2, 5)
 
 
 def draw_candidates(responses: Sequence[Hashable], count: int = CANDIDATES, seed: int = 0) -> NDArray:
-    """For each response, its own index and those of ``count - 1`` others at random, no two of the same text."""
+    """Draw the candidates for each context: its true response first, then others at random, no two alike.
+
+    Args:
+        responses: The true response to each context.
+        count: The number of candidates for each context.
+        seed: The seed of the draw.
+
+    Returns:
+        A row of indices into ``responses`` for each context.
+    """
     if len(set(responses)) < count:
         raise InputError(f"too few different responses to choose among {count}. Give more dialogues.")
     rng = np.random.default_rng(seed)
@@ -25,25 +34,41 @@ def draw_candidates(responses: Sequence[Hashable], count: int = CANDIDATES, seed
             for other in rng.integers(len(responses), size=count - len(chosen)).tolist():
                 chosen.setdefault(responses[other], other)
         rows.append(list(chosen.values()))
-    return np.array(rows)  # (pairs, count)
+    return np.array(rows)  # (exchanges, count)
 
 
 def recall_credits(scores: NDArray, rank: int) -> NDArray:
-    """For each row, whether its first score is among the ``rank`` highest. A tie gets its chance under a random order.
+    """Return one for each row whose first score is among its ``rank`` highest, and zero for the others.
+
+    A tie gets the probability that it would be among them if ties were broken at random.
 
     Example:
         >>> recall_credits(np.array([[3, 1, 2], [1, 3, 2], [0, 0, -1]]), rank=1).tolist()
         [1.0, 0.0, 0.5]
     """
-    better, equal = (scores > scores[:, :1]).sum(axis=1), (scores == scores[:, :1]).sum(axis=1)
+    true_scores = scores[:, :1]
+    better = (scores > true_scores).sum(axis=1)
+    equal = (scores == true_scores).sum(axis=1)
     return np.clip((rank - better) / equal, 0, 1)
 
 
-def tfidf_scores(training: Sequence[EncodedExchange], pairs: Sequence[EncodedExchange], candidates: NDArray) -> NDArray:
-    """The cosine of each context with its candidates. Document frequencies are those of the training responses."""
+def tfidf_scores(
+    training: Sequence[EncodedExchange], exchanges: Sequence[EncodedExchange], candidates: NDArray
+) -> NDArray:
+    """Return the baseline's scores: the TF-IDF cosine of each context with each of its candidates.
+
+    Args:
+        training: The exchanges whose responses give the document frequencies.
+        exchanges: The exchanges to score.
+        candidates: A row of indices into ``exchanges`` for each context, from :func:`draw_candidates`.
+    """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectorizer = TfidfVectorizer(analyzer=list).fit(pair.response for pair in training)
-    contexts = vectorizer.transform(pair.context for pair in pairs)
-    responses = vectorizer.transform(pair.response for pair in pairs)
-    return np.hstack([np.asarray(contexts.multiply(responses[own]).sum(axis=1)) for own in candidates.T])
+    vectorizer = TfidfVectorizer(analyzer=list).fit(exchange.response for exchange in training)
+    contexts = vectorizer.transform(exchange.context for exchange in exchanges)
+    responses = vectorizer.transform(exchange.response for exchange in exchanges)
+    columns = []
+    for indices in candidates.T:
+        cosines = contexts.multiply(responses[indices]).sum(axis=1)
+        columns.append(np.asarray(cosines))
+    return np.hstack(columns)  # (exchanges, candidates)

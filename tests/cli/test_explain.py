@@ -8,9 +8,8 @@ HOSTILE = "</span><script>window.ran = 1</script><img src=x> [bold]so…[/bold] 
 
 
 def test_the_terminal_shows_scores_acts_and_the_break(dicoh, scorer, tmp_path):
-    lines = dicoh(
-        "explain", write_lines(tmp_path / "a.jsonl", [{"id": "x", "messages": messages(BROKEN)}])
-    ).out.splitlines()
+    path = write_lines(tmp_path / "a.jsonl", [{"id": "x", "messages": messages(BROKEN)}])
+    lines = dicoh("explain", path).out.splitlines()
     (result,) = scorer.score([BROKEN])
     assert lines[0] == f"x: score {result.score:.2f}"
     assert lines[2].split()[:4] == ["1", f"{result.turn_scores[1]:.2f}", "question", "assistant:"]
@@ -26,8 +25,10 @@ def test_escapes_and_markup_stay_text_on_the_terminal(dicoh, tmp_path):
 @pytest.mark.parametrize("model", ["default", "commercial", "paper"])
 def test_the_report_in_a_browser(browser, dicoh, tmp_path, model):
     hostile = {"id": HOSTILE, "utterances": [HOSTILE, "Hm."], "speakers": [HOSTILE, "B"]}
-    path = write_lines(tmp_path / "a.jsonl", [{"utterances": own} for own in (HOTEL, [], BROKEN, ["Hi."])] + [hostile])
-    scores = sorted(own["score"] for own in dicoh("score", path, "--model", model).records if own["score"])
+    records = [{"utterances": utterances} for utterances in (HOTEL, [], BROKEN, ["Hi."])]
+    path = write_lines(tmp_path / "a.jsonl", [*records, hostile])
+    results = dicoh("score", path, "--model", model).records
+    scores = sorted(result["score"] for result in results if result["score"])
     assert dicoh("explain", path, "-o", tmp_path / "report.html", "--show", 4, "--model", model).status == 0
 
     page, requests = browser.new_page(), []
@@ -35,7 +36,8 @@ def test_the_report_in_a_browser(browser, dicoh, tmp_path, model):
     page.goto((tmp_path / "report.html").as_uri())
     assert len(requests) == 1
     assert page.get_by_text("Showing 4 of 5 dialogues").is_visible()
-    assert [text[:4] for text in page.locator("h3").all_text_contents()] == [*(f"{own:.2f}" for own in scores), "no s"]
+    headings = [text.split(" · ")[0] for text in page.locator("h3").all_text_contents()]
+    assert headings == [f"{score:.2f}" for score in scores] + ["no score"]
     assert sum(int(text or 0) for text in page.locator(".histogram small").all_text_contents()) == 3
     shown = page.locator(".text").all_text_contents()
     assert set(shown) == {*HOTEL, *BROKEN, "Hm.", HOSTILE.replace("\x1b", r"\x1b").replace("\u202e", r"\u202e")}

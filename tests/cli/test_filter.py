@@ -15,8 +15,8 @@ from forms import HEADER, NAMES, NOT_WRITABLE, RECORDS, ROWS, TEXTS, write_form
 RULE = ("--min-turn-score", 0.1)
 
 
-def texts_in(path):
-    return [[turn.text for turn in own.turns] for own in read_dialogues(path)]
+def read_texts(path):
+    return [[turn.text for turn in dialogue.turns] for dialogue in read_dialogues(path)]
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def split(dicoh):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in NOT_WRITABLE])
 def test_kept_and_rejected_come_out_in_the_input_s_form(split, tmp_path, name):
-    assert [texts_in(path) for path in split(write_form(tmp_path, name))] == [[HOTEL], [BROKEN]]
+    assert [read_texts(path) for path in split(write_form(tmp_path, name))] == [[HOTEL], [BROKEN]]
 
 
 @pytest.mark.parametrize("name", [name for name in TEXTS if name.endswith(("jsonl", "sv", "srt", "vtt"))])
@@ -70,7 +70,7 @@ def test_a_dataset_dict_keeps_its_splits_even_empty_ones(split, tmp_path):
     }
     datasets.DatasetDict(parts).save_to_disk(tmp_path / "saved")
     kept = datasets.load_from_disk(split(tmp_path / "saved")[0])
-    assert {name: own.to_list() for name, own in kept.items()} == {"train": RECORDS[:1], "test": []}
+    assert {name: part.to_list() for name, part in kept.items()} == {"train": RECORDS[:1], "test": []}
 
 
 def test_a_workbook_keeps_its_title_and_text_that_looks_like_a_formula(split, tmp_path):
@@ -89,7 +89,7 @@ def test_a_workbook_keeps_its_title_and_text_that_looks_like_a_formula(split, tm
 @pytest.mark.parametrize("name", NAMES)
 def test_any_form_can_come_out_as_json_lines(dicoh, tmp_path, name):
     dicoh("filter", write_form(tmp_path, name), "-o", tmp_path / "out.jsonl", *RULE)
-    assert texts_in(tmp_path / "out.jsonl") == [HOTEL]
+    assert read_texts(tmp_path / "out.jsonl") == [HOTEL]
 
 
 @pytest.mark.parametrize(
@@ -108,23 +108,27 @@ def test_where_it_cannot_write_back_it_offers_json_lines(dicoh, tmp_path, names,
 
 
 def test_keep_takes_the_best_share_in_input_order(split, scorer, tmp_path):
-    kept, rejects = (
-        read_lines(path.read_text()) for path in split(write_lines(tmp_path / "a.jsonl", orders()), "--keep", 0.25)
-    )
+    outputs = split(write_lines(tmp_path / "a.jsonl", orders()), "--keep", 0.25)
+    kept, rejects = (read_lines(path.read_text()) for path in outputs)
     assert len(kept) == 14
     assert kept == [order for order in orders() if order not in rejects]
-    assert min(own.score for own in scorer.score(kept)) > max(own.score for own in scorer.score(rejects))
+    worst_kept = min(result.score for result in scorer.score(kept))
+    best_rejected = max(result.score for result in scorer.score(rejects))
+    assert worst_kept > best_rejected
 
 
 def test_a_role_spares_the_other_side_s_breaks(split, tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [{"messages": messages(BROKEN[:4])}])
-    assert [bool(split(path, *RULE, "--role", role)[0].read_text()) for role in ("user", "assistant")] == [True, False]
+    kept, _ = split(path, *RULE, "--role", "user")
+    assert kept.read_text()
+    kept, _ = split(path, *RULE, "--role", "assistant")
+    assert not kept.read_text()
 
 
 def test_what_cannot_be_judged_is_kept_and_counted(dicoh, tmp_path):
     path, kept = write_lines(tmp_path / "a.jsonl", [["Hi."], GERMAN, HOTEL, BROKEN]), tmp_path / "kept.jsonl"
     summary = dicoh("filter", path, "-o", kept, *RULE).err
-    assert texts_in(kept) == [["Hi."], GERMAN, HOTEL]
+    assert read_texts(kept) == [["Hi."], GERMAN, HOTEL]
     assert "Kept without judging: 1 with no score, 1 with mostly unknown words" in summary
     assert [line.split() for line in summary.splitlines()[3:7]] == [
         ["0-1", "1", "0", "0%"],
@@ -133,7 +137,7 @@ def test_what_cannot_be_judged_is_kept_and_counted(dicoh, tmp_path):
         ["5-8", "1", "1", "100%"],
     ]
     dicoh("filter", path, "-o", kept, *RULE, "--reject-unjudged")
-    assert texts_in(kept) == [HOTEL]
+    assert read_texts(kept) == [HOTEL]
 
 
 def test_it_refuses_to_write_over_its_input(dicoh, tmp_path):
@@ -146,7 +150,7 @@ def test_it_refuses_to_write_over_its_input(dicoh, tmp_path):
         "both outputs"
         in dicoh("filter", path, "-o", tmp_path / "b.jsonl", "--rejects", tmp_path / "b.jsonl", *RULE).error
     )
-    assert texts_in(path) == [HOTEL, BROKEN]
+    assert read_texts(path) == [HOTEL, BROKEN]
 
 
 def test_an_interrupted_run_leaves_nothing(dicoh, tmp_path, monkeypatch):
@@ -162,7 +166,7 @@ def test_an_interrupted_run_leaves_nothing(dicoh, tmp_path, monkeypatch):
 def test_a_skipped_record_shifts_no_decision(dicoh, tmp_path):
     (path := tmp_path / "a.jsonl").write_text(f"{json.dumps(BROKEN)}\n{{oops\n{json.dumps(HOTEL)}\n")
     outcome = dicoh("filter", path, "-o", tmp_path / "b.jsonl", *RULE, "--skip-invalid")
-    assert texts_in(tmp_path / "b.jsonl") == [HOTEL]
+    assert read_texts(tmp_path / "b.jsonl") == [HOTEL]
     assert outcome.err.count("line 2") == 1
 
 

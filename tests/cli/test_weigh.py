@@ -20,8 +20,8 @@ def weigh(dicoh, tmp_path):
 
 @pytest.mark.parametrize(("flags", "places"), [([], [2, 3, 4]), (["--role", "assistant"], [2, 4])])
 def test_each_reply_comes_with_its_own_text_and_turn_score(weigh, scorer, tmp_path, flags, places):
-    pairs = read_lines(weigh(write_lines(tmp_path / "a.jsonl", [{"id": "a", "messages": CHAT}]), *flags))
-    assert pairs == [
+    exchanges = read_lines(weigh(write_lines(tmp_path / "a.jsonl", [{"id": "a", "messages": CHAT}]), *flags))
+    assert exchanges == [
         {
             "dialogue_id": "a",
             "turn_index": place,
