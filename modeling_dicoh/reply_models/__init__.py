@@ -1,1 +1,1 @@
-"""The weighting model and the Dual Encoder at work. Both judge an exchange: a context and its reply."""
+"""Runs the weighting model and the Dual Encoder. Both judge an exchange, which is a context and its reply."""

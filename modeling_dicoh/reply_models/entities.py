@@ -1,12 +1,11 @@
-"""Named entities as generic tags, so that a model cannot match a response to its context by a name alone."""
+"""Replaces named entities with generic tags, so that a model cannot match a response by a name alone."""
 
 from collections.abc import Callable, Sequence
 
 from .parsing import load_english, parse_texts
 
-PERSON, PLACE, ORGANIZATION, NUMBER, TIME, NAME = TAGS = tuple(
-    f"__{kind}__" for kind in ("person", "place", "organization", "number", "time", "name")
-)
+TAGS = ("__person__", "__place__", "__organization__", "__number__", "__time__", "__name__")
+PERSON, PLACE, ORGANIZATION, NUMBER, TIME, NAME = TAGS
 TAG_OF_LABEL = {
     "PERSON": PERSON,
     "ORG": ORGANIZATION,
@@ -14,7 +13,7 @@ TAG_OF_LABEL = {
     **dict.fromkeys(("CARDINAL", "ORDINAL", "QUANTITY", "MONEY", "PERCENT"), NUMBER),
     **dict.fromkeys(("DATE", "TIME"), TIME),
 }
-# The recognizer has an encoder of its own, so the rest of the pipeline can go.
+# The recognizer has a separate encoder, so it needs none of these stages.
 UNUSED_STAGES = ("tok2vec", "tagger", "parser", "attribute_ruler", "lemmatizer")
 Tagger = Callable[[Sequence[str]], Sequence[str]]
 
@@ -24,7 +23,8 @@ def tag_entities(texts: Sequence[str]) -> list[str]:
     tagged = []
     for document in parse_texts(load_english("entity tags", UNUSED_STAGES), texts):
         text = document.text
-        for entity in reversed(document.ents):
-            text = f"{text[: entity.start_char]} {TAG_OF_LABEL.get(entity.label_, NAME)} {text[entity.end_char :]}"
+        for entity in reversed(document.ents):  # From the end, so that the earlier offsets stay right.
+            tag = TAG_OF_LABEL.get(entity.label_, NAME)
+            text = f"{text[: entity.start_char]} {tag} {text[entity.end_char :]}"
         tagged.append(text)
     return tagged

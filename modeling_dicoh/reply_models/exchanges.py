@@ -1,7 +1,6 @@
-"""Dialogues cut into pairs of a context and a response."""
+"""Cuts dialogues into exchanges, each a context and its response."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 from dataset_scripts.dialogue import Dialogue
@@ -20,10 +19,17 @@ class Exchange(NamedTuple):
 
 
 def cut_exchanges(dialogue: Dialogue) -> Iterator[Exchange]:
-    """A pair for each utterance but the first. Where speakers are known, a response runs to the end of its turn."""
+    """Yield an exchange for each utterance but the first.
+
+    Where speakers are known, a response runs on until the speaker changes, for at most ``RESPONSE_UTTERANCES``.
+    """
     places, turns = dialogue.spoken_places(), dialogue.utterances
     speakers = [role_of(turn.speaker) for turn in turns]
     for first in range(1, len(turns)):
-        later = speakers[first + 1 : first + RESPONSE_UTTERANCES] if speakers[first] else []
-        end = first + 1 + len(list(takewhile(lambda speaker: speaker == speakers[first], later)))  # noqa: B023
-        yield Exchange(turns[max(0, first - CONTEXT_UTTERANCES) : first], turns[first:end], places[first])
+        speaker = speakers[first]
+        limit = min(first + RESPONSE_UTTERANCES, len(turns))
+        end = first + 1
+        while speaker and end < limit and speakers[end] == speaker:
+            end += 1
+        context = turns[max(0, first - CONTEXT_UTTERANCES) : first]
+        yield Exchange(context, turns[first:end], places[first])

@@ -1,4 +1,4 @@
-"""spaCy, which is an extra: loading its English model, and parsing each distinct utterance once."""
+"""Loads spaCy's English model, which is an optional dependency, and parses each distinct utterance once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -15,6 +15,12 @@ Parse = TypeVar("Parse")
 
 @cache
 def load_english(needed_for: str, without: tuple[str, ...]) -> Any:
+    """Load spaCy's English pipeline.
+
+    Args:
+        needed_for: What it is wanted for. The error names this if spaCy or the model is missing.
+        without: The stages of the pipeline to leave out.
+    """
     try:
         import spacy
 
@@ -27,7 +33,7 @@ def load_english(needed_for: str, without: tuple[str, ...]) -> Any:
 
 
 def parse_texts(pipeline: Any, texts: Sequence[str]) -> Iterator[Any]:
-    """The parsed texts. None may be used once the iteration has ended."""
+    """Yield the parse of each text. spaCy frees the parses when the iteration ends, so keep none of them."""
     pipeline.max_length = max([pipeline.max_length, *map(len, texts)])
     with pipeline.memory_zone():  # Otherwise spaCy keeps every word that it has ever seen.
         # Lone surrogates, from JSON escapes, cannot be hashed.
@@ -35,16 +41,20 @@ def parse_texts(pipeline: Any, texts: Sequence[str]) -> Iterator[Any]:
 
 
 class RememberedParses(Generic[Parse]):
+    """Wraps a function that parses texts, so that no text is parsed twice."""
+
     def __init__(self, parse: Callable[[Sequence[str]], Sequence[Parse]]) -> None:
         self.parse = parse
         self.parsed: dict[str, Parse] = {}
 
     def __call__(self, texts: Sequence[str]) -> list[Parse]:
         new = [text for text in dict.fromkeys(texts) if text not in self.parsed]
-        for start in tqdm(range(0, len(new), TEXTS_AT_ONCE), "parsing", leave=False, disable=None if new else True):
+        hide_progress = None if new else True  # With None, tqdm shows the bar only on a terminal.
+        for start in tqdm(range(0, len(new), TEXTS_AT_ONCE), "parsing", leave=False, disable=hide_progress):
             chunk = new[start : start + TEXTS_AT_ONCE]
             self.remember(dict(zip(chunk, self.parse(chunk), strict=True)))
         return [self.parsed[text] for text in texts]
 
     def remember(self, parsed: dict[str, Parse]) -> None:
+        """Keep new parses, by their text. A subclass may also store them."""
         self.parsed |= parsed

@@ -1,4 +1,4 @@
-"""From pairs to what the pair models read."""
+"""Turns exchanges into the token ids and features that the reply models read."""
 
 import math
 from collections import Counter
@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.dialogue import texts
 from dataset_scripts.errors import InputError
+from dataset_scripts.perturbed.perturbations import Turns
 
 from ..model.configuration_pairs import PairConfig
 from ..model.packing import flatten
@@ -29,10 +30,12 @@ class EncodedExchange(NamedTuple):
 
 
 def list_words_by_frequency(utterances: Iterable[str]) -> list[str]:
-    """Every token of the utterances, the most frequent first."""
+    """Return the distinct tokens of the utterances, the most frequent first."""
     backend = build_tokenizer([]).backend_tokenizer
+    # Counting the pieces between spaces first lets each distinct piece be tokenized only once.
+    piece_counts = Counter(chain.from_iterable(text.split() for text in utterances))
     counts: Counter[str] = Counter()
-    for piece, count in Counter(chain.from_iterable(text.split() for text in utterances)).items():
+    for piece, count in piece_counts.items():
         normalized = backend.normalizer.normalize_str(piece.encode("utf-8", "replace").decode())
         for word, _ in backend.pre_tokenizer.pre_tokenize_str(normalized):
             counts[word] += count
@@ -48,30 +51,37 @@ class Preprocessor:
         self.tagger: Tagger = tagger if config.entity_tags else list
 
     def tokens(self, utterances: Iterable[str]) -> dict[str, tuple[int, ...]]:
-        """All the token ids of each distinct utterance."""
+        """Return the token ids of each distinct utterance, uncut."""
         distinct = list(dict.fromkeys(utterances))
         return dict(zip(distinct, self.lexicon.encode(self.tagger(distinct)), strict=True))
 
-    def encode(self, pairs: Sequence[Exchange]) -> list[EncodedExchange]:
+    def encode(self, exchanges: Sequence[Exchange]) -> list[EncodedExchange]:
+        """Tokenize exchanges, and cut them to the lengths that the model reads."""
         config = self.config
-        tokens = self.tokens(turn.text for pair in pairs for turn in (*pair.context, *pair.response))
+        utterances: list[str] = []
+        for exchange in exchanges:
+            utterances += texts(exchange.context) + texts(exchange.response)
+        tokens = self.tokens(utterances)
 
-        def joined(utterances: Iterable[str]) -> tuple[int, ...]:
-            lines = ((config.newline_token_id, *(tokens[text] or [config.unk_token_id])) for text in utterances)
-            return tuple(chain.from_iterable(lines))[1:]
+        encoded = []
+        for exchange in exchanges:
+            context = self._join_lines(exchange.context, tokens)[-config.context_tokens :]
+            response = self._join_lines(exchange.response, tokens)[: config.response_tokens]
+            features = self._measure_features(exchange) if config.features else ()
+            encoded.append(EncodedExchange(context, response, features, exchange.weight))
+        return encoded
 
-        return [
-            EncodedExchange(
-                joined(texts(pair.context))[-config.context_tokens :],
-                joined(texts(pair.response))[: config.response_tokens],
-                self._features(pair) if config.features else (),
-                pair.weight,
-            )
-            for pair in pairs
-        ]
+    def _join_lines(self, turns: Turns, tokens: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
+        """Join the tokens of the turns with newlines. A turn without tokens becomes one unknown word."""
+        ids: list[int] = []
+        for turn in turns:
+            if ids:
+                ids.append(self.config.newline_token_id)
+            ids += tokens[turn.text] or [self.config.unk_token_id]
+        return tuple(ids)
 
-    def _features(self, pair: Exchange) -> tuple[float, ...]:
-        before, response = pair.context[-1], pair.response[0]
+    def _measure_features(self, exchange: Exchange) -> tuple[float, ...]:
+        before, response = exchange.context[-1], exchange.response[0]
         if before.end is None or response.start is None:
             raise InputError(
                 f"the features ({', '.join(self.config.features)}) exist only in subtitles, and some input is not. "
@@ -82,16 +92,17 @@ class Preprocessor:
 
 
 def pad_rows(rows: Sequence[Sequence[int]], config: PairConfig, device: torch.device) -> Tensor:
+    """Return rows of token ids as one tensor, padded on the right."""
     words, lengths = flatten(rows)
-    is_word = torch.arange(int(lengths.max())) < lengths[:, None]
+    is_word = torch.arange(int(lengths.max())) < lengths[:, None]  # (rows, tokens)
     return torch.full(is_word.shape, config.pad_token_id).masked_scatter(is_word, words).to(device)
 
 
-def collate(pairs: Sequence[EncodedExchange], config: PairConfig, device: torch.device) -> dict[str, Tensor]:
-    """The arguments of a pair model."""
+def collate(exchanges: Sequence[EncodedExchange], config: PairConfig, device: torch.device) -> dict[str, Tensor]:
+    """Return a batch of exchanges as the keyword arguments of a reply model's ``forward``."""
     return {
-        "context_ids": pad_rows([pair.context for pair in pairs], config, device),
-        "response_ids": pad_rows([pair.response for pair in pairs], config, device),
-        "features": torch.tensor([pair.features for pair in pairs], device=device),
-        "weights": torch.tensor([pair.weight for pair in pairs], device=device),
+        "context_ids": pad_rows([exchange.context for exchange in exchanges], config, device),
+        "response_ids": pad_rows([exchange.response for exchange in exchanges], config, device),
+        "features": torch.tensor([exchange.features for exchange in exchanges], device=device),
+        "weights": torch.tensor([exchange.weight for exchange in exchanges], device=device),
     }

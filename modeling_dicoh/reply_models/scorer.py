@@ -52,7 +52,7 @@ class PairScorer:
 
         Args:
             model: A folder or a Hub id.
-            device: Such as ``cpu`` or ``cuda:1``. By default, a GPU when there is one.
+            device: Where to run the model, such as ``cpu`` or ``cuda:1``. By default, a GPU when there is one.
         """
         loaded, tokenizer = load_any_checkpoint(model, choose_device(device))
         if not isinstance(loaded, PairModel):
@@ -71,8 +71,9 @@ class PairScorer:
         """Weigh each reply of each dialogue.
 
         Args:
-            dialogues, column: As for :meth:`Scorer.score`.
-            role: Weigh only this side's replies.
+            dialogues: The dialogues, in any form that :meth:`Scorer.score` takes.
+            role: Weigh only this side's replies, such as ``assistant``.
+            column: The field that holds each record's dialogue. By default, it is found by its name.
 
         Returns:
             For each dialogue, each message's weight from 0 to 1, or ``None`` for one that is no reply by ``role``.
@@ -85,7 +86,12 @@ class PairScorer:
         """Weigh dialogues lazily, so that memory does not grow with the input.
 
         Args:
-            dialogues, role, column: As for :meth:`weigh`.
+            dialogues: The dialogues, in any form that :meth:`Scorer.score` takes.
+            role: Weigh only this side's replies, such as ``assistant``.
+            column: The field that holds each record's dialogue. By default, it is found by its name.
+
+        Yields:
+            The weights of each dialogue, as :meth:`weigh` gives them, in input order.
         """
         for batch in make_batches(as_dialogues(dialogues, column), lambda dialogue: dialogue.turns):
             by_dialogue = [_select_exchanges(dialogue, role) for dialogue in batch]
@@ -99,7 +105,11 @@ class PairScorer:
 
     @torch.inference_mode()
     def logits(self, pairs: Sequence[EncodedExchange]) -> Tensor:
-        """Internal: return the logit of each exchange."""
+        """Return the logit of each exchange. Training calls this; to weigh text, use :meth:`weigh`.
+
+        Args:
+            pairs: The exchanges, from ``self.preprocessor.encode``.
+        """
         parts = []
         for start in range(0, len(pairs), EXCHANGES_AT_ONCE):
             batch = collate(pairs[start : start + EXCHANGES_AT_ONCE], self.model.config, self.model.device)
@@ -108,13 +118,18 @@ class PairScorer:
 
     @torch.inference_mode()
     def candidate_scores(self, pairs: Sequence[EncodedExchange], candidates: NDArray) -> NDArray:
-        """Internal: return the logit of each context with the responses that its row of candidates names."""
+        """Return the logit of each context with each of its candidate responses. Evaluation calls this.
+
+        Args:
+            pairs: The exchanges, from ``self.preprocessor.encode``.
+            candidates: For each exchange, a row of the indices of the exchanges whose responses it is matched with.
+        """
         contexts = self._encode([exchange.context for exchange in pairs])
         responses = self._encode([exchange.response for exchange in pairs])
         features = torch.tensor([exchange.features for exchange in pairs], device=contexts.device)
         columns = torch.from_numpy(candidates).to(contexts.device).unbind(dim=1)
         logits = [self.model.match(contexts, responses[column], features) for column in columns]
-        return torch.stack(logits, dim=1).cpu().numpy()
+        return torch.stack(logits, dim=1).cpu().numpy()  # (exchanges, candidates)
 
     def _encode(self, rows: Sequence[Sequence[int]]) -> Tensor:
         vectors = []

@@ -1,4 +1,4 @@
-"""Reading back the weights that ``dicoh weigh`` wrote, in either of its formats."""
+"""Reads back the weights that ``dicoh weigh`` wrote, in either of its formats."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -20,14 +20,17 @@ def _is_weight(value: Any) -> bool:
 
 
 def read_weights(dialogue: Dialogue) -> Weights:
-    """The weight of each message, or ``None`` for one not to train on. Without stored weights, each reply has 1."""
+    """Return the weight of each message, or ``None`` for one not to train on.
+
+    If the record holds no weights, each reply has a weight of one.
+    """
     count, fields = len(dialogue.turns), dialogue.fields
     if fields.get(WEIGHTS_FIELD) is not None:
         weights = fields[WEIGHTS_FIELD]
         if not isinstance(weights, list) or len(weights) != count:
             raise InputError(f'{dialogue.place}: "{WEIGHTS_FIELD}" needs one entry for each of the {count} messages.')
     elif is_exchange_record(fields):
-        weights = [*[None] * (count - 1), fields.get("weight", 1.0)]
+        weights = [None] * (count - 1) + [fields.get("weight", 1.0)]
     else:
         replies = set(dialogue.spoken_places()[1:])
         return [1.0 if place in replies else None for place in range(count)]
@@ -37,12 +40,18 @@ def read_weights(dialogue: Dialogue) -> Weights:
 
 
 def cut_weighted_exchanges(dialogue: Dialogue) -> list[Exchange]:
+    """Return the exchanges whose response has a weight, each with that weight."""
     weights = read_weights(dialogue)
-    return [pair._replace(weight=own) for pair in cut_exchanges(dialogue) if (own := weights[pair.place]) is not None]
+    exchanges = []
+    for exchange in cut_exchanges(dialogue):
+        weight = weights[exchange.place]
+        if weight is not None:
+            exchanges.append(exchange._replace(weight=weight))
+    return exchanges
 
 
 def rejoin_dialogues(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
-    """Join the successive pairs of one dialogue again, so that no split comes between them."""
+    """Join the successive exchanges of one dialogue again, so that they all fall into the same split."""
     held: Dialogue | None = None
     for dialogue in dialogues:
         weights = read_weights(dialogue)
@@ -55,12 +64,14 @@ def rejoin_dialogues(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
         yield held
 
 
-def _continues(before: Dialogue, pair: Dialogue) -> bool:
-    return is_exchange_record(pair.fields) and texts(pair.turns[:-1][: len(before.turns)]) == texts(before.turns)
+def _continues(before: Dialogue, record: Dialogue) -> bool:
+    """Tell whether a record is an exchange whose context begins with the whole of ``before``."""
+    context = record.turns[:-1]
+    return is_exchange_record(record.fields) and texts(context[: len(before.turns)]) == texts(before.turns)
 
 
 def mean_weight(weights: Iterable[float | None]) -> float:
-    """What to divide by for a mean of one, so that weighting does not change the learning rate."""
+    """Return the mean of the known weights. Dividing by it keeps weighting from changing the learning rate."""
     known = [weight for weight in weights if weight is not None]
     if not any(known):
         raise InputError("no reply has a weight above zero, so there is nothing to train on.")

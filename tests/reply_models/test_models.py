@@ -23,37 +23,44 @@ WITHOUT_THE_PACKAGE = """
 import sys
 sys.modules["modeling_dicoh"] = sys.modules["dataset_scripts"] = None
 from transformers import AutoModel, AutoTokenizer
-tokenizer, model = (own.from_pretrained(sys.argv[1], trust_remote_code=True) for own in (AutoTokenizer, AutoModel))
-print(model(*(tokenizer(text, return_tensors="pt").input_ids for text in sys.argv[2:])).logits.sigmoid().item())
+tokenizer = AutoTokenizer.from_pretrained(sys.argv[1], trust_remote_code=True)
+model = AutoModel.from_pretrained(sys.argv[1], trust_remote_code=True)
+context, response = (tokenizer(text, return_tensors="pt").input_ids for text in sys.argv[2:])
+print(model(context, response).logits.sigmoid().item())
 """
 
 
-def noisy_orders():
-    """The third utterance of each is noise."""
+def make_noisy_orders():
+    """Return the orders with the third utterance of each replaced by noise."""
     rng = Random(0)
-    return [
-        [*own["utterances"][:2], " ".join(rng.sample(DAYS + SIZES + DRINKS, 4)), *own["utterances"][3:]]
-        for own in orders()
-    ]
+    dialogues = []
+    for order in orders():
+        utterances = list(order["utterances"])
+        utterances[2] = " ".join(rng.sample(DAYS + SIZES + DRINKS, 4))
+        dialogues.append(utterances)
+    return dialogues
 
 
 @pytest.fixture(scope="module")
 def weigher(workshop, tmp_path_factory):
     folder = tmp_path_factory.mktemp("weigher")
-    recipe = recipe_file(tmp_path_factory.mktemp("recipe"), "weighting")
-    train(noisy_orders(), folder, recipe=recipe, good=workshop.dialogues, vectors=workshop.vectors)
+    recipe = write_recipe(tmp_path_factory.mktemp("recipe"), "weighting")
+    train(make_noisy_orders(), folder, recipe=recipe, good=workshop.dialogues, vectors=workshop.vectors)
     return folder
 
 
-def recipe_file(folder, base, **changes):
+def write_recipe(folder, base, **changes):
     (folder / "recipe.yaml").write_text(yaml.safe_dump({"base": base} | TINY_PAIR_RECIPE | changes))
     return folder / "recipe.yaml"
 
 
-def plain_vectors(model, ids):
-    """Each text by itself, with no padding."""
-    states = [model.encoder.recurrent(model.encoder.word_vectors(row[row != 0]))[0] for row in ids]
-    return torch.stack([own[-1] if model.config.pooling == "last" else own.amax(dim=0) for own in states])
+def encode_one_by_one(model, ids):
+    """Encode each text by itself, with no padding."""
+    vectors = []
+    for row in ids:
+        states, _ = model.encoder.recurrent(model.encoder.word_vectors(row[row != 0]))
+        vectors.append(states[-1] if model.config.pooling == "last" else states.amax(dim=0))
+    return torch.stack(vectors)
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])
@@ -61,18 +68,17 @@ def plain_vectors(model, ids):
 def test_the_weighting_model_is_a_dense_layer_over_both_vectors_and_the_features(cell, pooling):
     model = WeightingModel(WeightingConfig(**SIZE, cell=cell, pooling=pooling, features=["dash"])).eval()
     features = torch.tensor([[1.0], [0.0]])
-    logits = model.dense(torch.cat([plain_vectors(model, CONTEXTS), plain_vectors(model, RESPONSES), features], 1))[
-        :, 0
-    ]
+    inputs = torch.cat([encode_one_by_one(model, CONTEXTS), encode_one_by_one(model, RESPONSES), features], 1)
+    logits = model.dense(inputs)[:, 0]
     output = model(CONTEXTS, RESPONSES, features, labels=torch.tensor([1, 0]))
     torch.testing.assert_close(output.logits, logits)
     torch.testing.assert_close(output.loss, -(logsigmoid(logits[0]) + logsigmoid(-logits[1])) / 2)
 
 
-def test_the_dual_encoder_s_loss_is_the_weighted_sum_over_pairs_and_their_negatives():
+def test_the_dual_encoder_s_loss_is_the_weighted_sum_over_exchanges_and_their_negatives():
     model = DualEncoder(DualEncoderConfig(**SIZE)).eval()
-    contexts = plain_vectors(model, CONTEXTS)
-    scores = (contexts + model.prediction(contexts)) @ plain_vectors(model, RESPONSES).T
+    contexts = encode_one_by_one(model, CONTEXTS)
+    scores = (contexts + model.prediction(contexts)) @ encode_one_by_one(model, RESPONSES).T
     losses = -(logsigmoid(scores.diag()) + torch.tensor([0.5, 1.5]) * logsigmoid(-scores.flip(1).diag())) / 2
     batch = {"context_ids": CONTEXTS, "response_ids": RESPONSES, "weights": torch.tensor([1.5, 0.5])}
     torch.testing.assert_close(RetrievalObjective(model, negatives=1)(batch), (1.5 * losses[0] + 0.5 * losses[1]) / 2)
@@ -80,11 +86,13 @@ def test_the_dual_encoder_s_loss_is_the_weighted_sum_over_pairs_and_their_negati
 
 
 def test_a_weigher_trained_on_good_examples_finds_the_noise(dicoh, weigher, tmp_path):
-    path = write_lines(tmp_path / "in.jsonl", noisy_orders())
+    path = write_lines(tmp_path / "in.jsonl", make_noisy_orders())
     assert dicoh("weigh", path, "-o", tmp_path / "out.jsonl", "--model", weigher).status == 0
-    pairs = read_lines((tmp_path / "out.jsonl").read_text())
-    assert [pair["response"] for pair in pairs] == [text for own in noisy_orders() for text in own[1:]]
-    noise, sound = ([pair["weight"] for pair in pairs if pair["turn_index"] == place] for place in (2, 1))
+    exchanges = read_lines((tmp_path / "out.jsonl").read_text())
+    replies = [text for utterances in make_noisy_orders() for text in utterances[1:]]
+    assert [exchange["response"] for exchange in exchanges] == replies
+    noise = [exchange["weight"] for exchange in exchanges if exchange["turn_index"] == 2]
+    sound = [exchange["weight"] for exchange in exchanges if exchange["turn_index"] == 1]
     assert 0 <= mean(noise) < 0.2 < 0.5 < mean(sound) <= 1
 
 
@@ -109,8 +117,8 @@ def test_a_weigher_is_pushed_and_loads_without_the_package(dicoh, hub, weigher):
 
 
 def test_without_good_examples_the_heuristics_find_some(dicoh, workshop, tmp_path):
-    records = [{"utterances": own["utterances"], "speakers": ["Al", "Bo", "Bo", "Al", "Cy"]} for own in orders()]
-    flags = ["--recipe", recipe_file(tmp_path, "weighting", epochs=1), "--vectors", workshop.vectors]
+    records = [{"utterances": order["utterances"], "speakers": ["Al", "Bo", "Bo", "Al", "Cy"]} for order in orders()]
+    flags = ["--recipe", write_recipe(tmp_path, "weighting", epochs=1), "--vectors", workshop.vectors]
     outcome = dicoh("train", write_lines(tmp_path / "play.jsonl", records), "-o", tmp_path / "model", *flags)
     assert "play: 90 high-quality exchanges to train on" in outcome.err
     assert "play: 180 exchanges to train on" in outcome.err
@@ -118,17 +126,17 @@ def test_without_good_examples_the_heuristics_find_some(dicoh, workshop, tmp_pat
 
 
 def test_a_weigher_learns_from_the_pause_and_the_dash(dicoh, workshop, tmp_path):
-    def film(name, pause, dash):
-        cues = [
-            f"00:{minute:02}:0{start},000 --> 00:{minute:02}:0{start + 1},000\n{mark}{own['utterances'][2]}\n"
-            for minute, own in enumerate(orders())
-            for start, mark in ((0, ""), (1 + pause, dash))
-        ]
+    def write_film(name, pause, dash):
+        cues = []
+        for minute, order in enumerate(orders()):
+            for start, mark in ((0, ""), (1 + pause, dash)):
+                times = f"00:{minute:02}:0{start},000 --> 00:{minute:02}:0{start + 1},000"
+                cues.append(f"{times}\n{mark}{order['utterances'][2]}\n")
         (tmp_path / name).write_text("\n".join(f"{number}\n{cue}" for number, cue in enumerate(cues, 1)))
         return tmp_path / name
 
-    good, noisy = film("good.srt", 0, "- "), film("noisy.srt", 4, "")
-    recipe = recipe_file(tmp_path, "weighting", model=TINY_PAIR_RECIPE["model"] | {"features": ["pause", "dash"]})
+    good, noisy = write_film("good.srt", 0, "- "), write_film("noisy.srt", 4, "")
+    recipe = write_recipe(tmp_path, "weighting", model=TINY_PAIR_RECIPE["model"] | {"features": ["pause", "dash"]})
     outcome = dicoh(
         "train", noisy, "--good", good, "-o", tmp_path / "m", "--recipe", recipe, "--vectors", workshop.vectors
     )
@@ -138,29 +146,31 @@ def test_a_weigher_learns_from_the_pause_and_the_dash(dicoh, workshop, tmp_path)
 
 
 def test_a_dual_encoder_learns_from_the_replies_that_have_weight(dicoh, workshop, tmp_path):
-    def recall(name, true_weight):
-        rows = [
-            {"context": [f"{own['id']} {drink}"], "response": f"{reply} please", "weight": weight}
-            for own in orders()
-            for index, drink in enumerate(words)
-            for reply, weight in ((drink, true_weight), (words[index - 1], 1 - true_weight))
-        ]
-        flags = ["--recipe", recipe_file(tmp_path, "dual-encoder", epochs=4), "--vectors", workshop.vectors]
-        assert dicoh("train", write_lines(tmp_path / "pairs.jsonl", rows), "-o", tmp_path / name, *flags).status == 0
+    def measure_recall(name, true_weight):
+        rows = []
+        for order in orders():
+            for index, word in enumerate(words):
+                context = [f"{order['id']} {word}"]
+                rows.append({"context": context, "response": f"{word} please", "weight": true_weight})
+                rows.append({"context": context, "response": f"{words[index - 1]} please", "weight": 1 - true_weight})
+        flags = ["--recipe", write_recipe(tmp_path, "dual-encoder", epochs=4), "--vectors", workshop.vectors]
+        assert (
+            dicoh("train", write_lines(tmp_path / "exchanges.jsonl", rows), "-o", tmp_path / name, *flags).status == 0
+        )
         test = write_lines(tmp_path / "test.jsonl", [[f"tea-small-monday {word}", f"{word} please"] for word in words])
         assert "10@5" in dicoh("evaluate", test, "--model", tmp_path / name, "-o", tmp_path / "figures.jsonl").out
         figures = read_lines((tmp_path / "figures.jsonl").read_text())
-        assert [own["variant"] for own in figures] == ["all"] * 3 + ["tf-idf"] * 3
+        assert [figure["variant"] for figure in figures] == ["all"] * 3 + ["tf-idf"] * 3
         return figures[0]["value"]
 
     words = DRINKS + SIZES + DAYS
-    assert recall("true", 1.0) > recall("false", 0.0) + 0.4
+    assert measure_recall("true", 1.0) > measure_recall("false", 0.0) + 0.4
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_the_published_recipe_resumes_with_its_learned_word_vectors(tmp_path, monkeypatch, precision):
     def run(name):
-        recipe = recipe_file(tmp_path, "dual-encoder-published", epochs=2, embedding_size=4)
+        recipe = write_recipe(tmp_path, "dual-encoder-published", epochs=2, embedding_size=4)
         train(orders(), tmp_path / name, recipe=recipe, resume=True, precision=precision)
         return [load_file(path) for path in sorted((tmp_path / name).glob("*.safetensors"))]
 

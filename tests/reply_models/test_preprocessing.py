@@ -22,41 +22,45 @@ TOKENIZER = build_tokenizer([*map(str, range(100)), "hello", "ann", "user", "yes
 SUBTITLES = "1\n00:00:01,000 --> 00:00:02,000\nHello.\n\n2\n00:00:04,000 --> 00:00:05,000\nYes.\n- Ann.\n"
 
 
-def scene(*lines):
-    return Dialogue(0, tuple(Turn(line.partition(": ")[2], line.partition(": ")[0] or None) for line in lines))
+def make_scene(*lines):
+    turns = []
+    for line in lines:
+        speaker, _, text = line.partition(": ")
+        turns.append(Turn(text, speaker or None))
+    return Dialogue(0, tuple(turns))
 
 
-def preprocessor(**settings):
+def make_preprocessor(**settings):
     return Preprocessor(TOKENIZER, WeightingConfig(**{"entity_tags": False} | settings))
 
 
 def test_a_context_is_ten_utterances_and_a_response_up_to_five_of_one_turn():
-    pairs = list(cut_exchanges(scene(*(f"{'AB'[11 < number < 19]}: {number}" for number in range(20)))))
-    assert [pair.place for pair in pairs] == list(range(1, 20))
-    assert texts(pairs[11].context) == tuple(map(str, range(2, 12)))
-    assert texts(pairs[11].response) == ("12", "13", "14", "15", "16")
-    assert texts(pairs[16].response) == ("17", "18")
-    assert [len(pair.response) for pair in cut_exchanges(scene(": 1", ": 2", ": 3"))] == [1, 1]
+    exchanges = list(cut_exchanges(make_scene(*(f"{'AB'[11 < number < 19]}: {number}" for number in range(20)))))
+    assert [exchange.place for exchange in exchanges] == list(range(1, 20))
+    assert texts(exchanges[11].context) == tuple(map(str, range(2, 12)))
+    assert texts(exchanges[11].response) == ("12", "13", "14", "15", "16")
+    assert texts(exchanges[16].response) == ("17", "18")
+    assert [len(exchange.response) for exchange in cut_exchanges(make_scene(": 1", ": 2", ": 3"))] == [1, 1]
 
 
 def test_the_end_of_a_context_and_the_beginning_of_a_response_are_read():
     numbers = list(map(str, range(100)))
-    dialogue = scene(f": {' '.join(numbers)}", ": hello", f": {' '.join(numbers)}")
-    pair = preprocessor().encode(list(cut_exchanges(dialogue)))[1]
-    assert TOKENIZER.convert_ids_to_tokens(list(pair.context)) == [*numbers[-58:], "\n", "hello"]
-    assert TOKENIZER.convert_ids_to_tokens(list(pair.response)) == numbers[:30]
+    dialogue = make_scene(f": {' '.join(numbers)}", ": hello", f": {' '.join(numbers)}")
+    exchange = make_preprocessor().encode(list(cut_exchanges(dialogue)))[1]
+    assert TOKENIZER.convert_ids_to_tokens(list(exchange.context)) == [*numbers[-58:], "\n", "hello"]
+    assert TOKENIZER.convert_ids_to_tokens(list(exchange.response)) == numbers[:30]
 
 
 def test_the_pause_and_the_dash_come_from_subtitles(tmp_path):
     (tmp_path / "film.srt").write_text(SUBTITLES)
     (dialogue,) = read_dialogues(tmp_path / "film.srt")
-    with_features = preprocessor(features=["pause", "dash"])
-    assert [pair.features for pair in with_features.encode(list(cut_exchanges(dialogue)))] == [
+    with_features = make_preprocessor(features=["pause", "dash"])
+    assert [exchange.features for exchange in with_features.encode(list(cut_exchanges(dialogue)))] == [
         (math.log1p(2), 0),
         (0, 1),
     ]
     with pytest.raises(InputError, match="only in subtitles"):
-        with_features.encode(list(cut_exchanges(scene("A: 1", "B: 2"))))
+        with_features.encode(list(cut_exchanges(make_scene("A: 1", "B: 2"))))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +77,7 @@ def test_the_pause_and_the_dash_come_from_subtitles(tmp_path):
     ],
 )
 def test_the_heuristics(lines, kept):
-    assert [pair.place for pair in select_good_exchanges([scene(*lines)], preprocessor())] == kept
+    assert [exchange.place for exchange in select_good_exchanges([make_scene(*lines)], make_preprocessor())] == kept
 
 
 def test_the_vocabulary_is_the_most_frequent_words_with_their_vectors(scorer):
@@ -89,7 +93,9 @@ def test_the_vocabulary_is_the_most_frequent_words_with_their_vectors(scorer):
 def test_entities_become_tags(spacy_model):
     (tagged,) = entities.tag_entities(["Mary Smith flew to Paris on Monday."])
     assert tagged.split() == ["__person__", "flew", "to", "__place__", "on", "__time__", "."]
-    assert preprocessor(entity_tags=True).tokens(["Mary Smith"]) == {"Mary Smith": (TOKENIZER.vocab["__person__"],)}
+    assert make_preprocessor(entity_tags=True).tokens(["Mary Smith"]) == {
+        "Mary Smith": (TOKENIZER.vocab["__person__"],)
+    }
 
 
 def test_a_missing_spacy_model_is_named(monkeypatch):
@@ -99,13 +105,13 @@ def test_a_missing_spacy_model_is_named(monkeypatch):
         entities.tag_entities(["Hello."])
 
 
-def test_the_pairs_of_a_dialogue_are_joined_again():
+def test_the_exchanges_of_a_dialogue_are_joined_again():
     rows = [
         {"dialogue_id": "a", "context": ["1"], "response": "2", "weight": 0.2},
         {"dialogue_id": "a", "context": ["1", "2", "3"], "response": "4", "weight": 0.4},
         {"dialogue_id": "a", "context": ["5"], "response": "6", "weight": 0.6},
     ]
-    joined = [(texts(own.turns), read_weights(own)) for own in rejoin_dialogues(as_dialogues(rows))]
+    joined = [(texts(dialogue.turns), read_weights(dialogue)) for dialogue in rejoin_dialogues(as_dialogues(rows))]
     assert joined == [(("1", "2", "3", "4"), [None, 0.2, None, 0.4]), (("5", "6"), [None, 0.6])]
 
 
@@ -125,12 +131,12 @@ def test_recall_counts_a_tie_as_chance():
 
 
 def test_tf_idf_is_the_cosine_with_rare_words_weighted_up():
-    pairs = [
+    exchanges = [
         EncodedExchange((7, 8), (7,), (), 1),
         EncodedExchange((9,), (8,), (), 1),
         EncodedExchange((9,), (8, 9), (), 1),
     ]
     rare, common = math.log(4 / 2) + 1, math.log(4 / 3) + 1
     length = math.hypot(rare, common)
-    scores = tfidf_scores(pairs, pairs, np.array([[0, 1], [1, 0], [2, 0]]))
+    scores = tfidf_scores(exchanges, exchanges, np.array([[0, 1], [1, 0], [2, 0]]))
     np.testing.assert_allclose(scores, [[rare / length, common / length], [0, 0], [rare / length, 0]])

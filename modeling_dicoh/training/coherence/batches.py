@@ -1,6 +1,7 @@
 """Turns the examples of a step into tensors: originals, fresh perturbations and, for the turn head, wrong replies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
@@ -27,13 +28,35 @@ class TrainingBatch(NamedTuple):
     wrong: Tensor  # (wrong replies, 2) an utterance, and the turn of an original at which it is wrong
 
 
+@dataclass
+class _Draft:
+    """A batch as it is being drawn. The fields that it shares with :class:`TrainingBatch` mean the same there."""
+
+    dialogues: list[Turns]
+    utterances: UtteranceIndex[str] = field(default_factory=UtteranceIndex)
+    pairs: list[tuple[int, int]] = field(default_factory=list)
+    replaced: list[tuple[int, int]] = field(default_factory=list)
+    wrong: list[tuple[int, int]] = field(default_factory=list)
+
+    def add_perturbation(self, original_row: int, perturbed: Turns) -> None:
+        original, row = self.dialogues[original_row], len(self.dialogues)
+        changed = [place for place, turn in enumerate(perturbed) if turn.text != original[place].text]
+        if len(changed) == 1:
+            self.replaced.append((row, changed[0]))
+        self.pairs.append((original_row, row))
+        self.dialogues.append(perturbed)
+
+
 class BatchMaker:
+    """Makes the batch for a step, with newly drawn perturbations, wrong replies and dropout."""
+
     def __init__(self, corpora: Sequence[Corpus], recipe: Recipe, scorer: Scorer) -> None:
         self.recipe = recipe
         self.config = config = scorer.model.config
         self.lexicon = lexicon = scorer.lexicon
         # Dropping a frozen encoder's tokens would defeat the cache of its vectors.
         self.word_dropout = recipe.word_dropout if scorer.model.encoder.has_word_vectors else 0.0
+        # Punctuation is whatever tokens the marks add to a bare letter, which works with any tokenizer.
         marks, letter = lexicon.encode(["a. a, a! a?", "a"])
         self.punctuation = set(marks) - {*letter, config.unk_token_id}
         self.act_ids: dict[str | None, int] = {act: index for index, act in enumerate(config.act_labels)}
@@ -41,34 +64,12 @@ class BatchMaker:
         self.statements = [RelatedTexts(corpus.train, statements=True) for corpus in corpora]
 
     def __call__(self, step: Step, rng: Random, device: torch.device) -> TrainingBatch:
-        dialogues = [example.turns for example in step.examples]
-        in_batch = ReplacementPool(dialogues)
-        index: UtteranceIndex[str] = UtteranceIndex()
-        pairs, replaced, wrong = [], [], []
-        first_turn = 0
-        for row, example in enumerate(step.examples):
-            other = step.corpus.pool.without(example.source)
-            if self.config.has_turn_scores:
-                # It needs many wrong replies, and the utterances of the batch are encoded already.
-                other = in_batch.without(row) or other
-                maker = WrongReplyMaker(example.turns, other, self.related[step.corpus.name], self.statements, rng)
-                for place, text in maker.draw(self.recipe.wrong_replies):
-                    wrong.append((index[text], first_turn + place))
-            for perturbed in self._draw_perturbations(step.corpus, example, other, rng):
-                changed = [place for place, turn in enumerate(perturbed) if turn.text != example.turns[place].text]
-                if len(changed) == 1:
-                    replaced.append((len(dialogues), changed[0]))
-                pairs.append((row, len(dialogues)))
-                dialogues.append(perturbed)
-            first_turn += len(example.turns)
-
+        draft = self._draw(step, rng)
         numbered, acts = [], []
-        for dialogue in dialogues:
-            numbered.append([index[turn.text] for turn in dialogue])
+        for dialogue in draft.dialogues:
+            numbered.append([draft.utterances[turn.text] for turn in dialogue])
             acts += [self.act_ids.get(turn.act, NO_ACT) for turn in dialogue]
-        words, lengths = flatten([self._drop_punctuation(ids, rng) for ids in self.lexicon.encode(index)])
-        if self.word_dropout:
-            words = words.masked_fill(torch.rand(len(words)) < self.word_dropout, self.config.unk_token_id)
+        words, lengths = self._tokenize(draft.utterances, rng)
 
         def to_table(rows: list[tuple[int, int]]) -> Tensor:
             return torch.tensor(rows, dtype=torch.long, device=device).view(-1, 2)
@@ -76,11 +77,37 @@ class BatchMaker:
         return TrainingBatch(
             dialogues=PackedDialogues(words, lengths, *flatten(numbered)).to(device),
             opens=torch.tensor([example.opens for example in step.examples], device=device),
-            pairs=to_table(pairs),
+            pairs=to_table(draft.pairs),
             acts=torch.tensor(acts, device=device),
-            replaced=to_table(replaced),
-            wrong=to_table(wrong),
+            replaced=to_table(draft.replaced),
+            wrong=to_table(draft.wrong),
         )
+
+    def _draw(self, step: Step, rng: Random) -> _Draft:
+        """Draw the wrong replies and the perturbations of each example."""
+        draft = _Draft([example.turns for example in step.examples])
+        in_batch = ReplacementPool(draft.dialogues)
+        first_turn = 0
+        for row, example in enumerate(step.examples):
+            replacer = step.corpus.pool.without(example.source)
+            if self.config.has_turn_scores:
+                # The turn head needs many wrong replies, and the utterances of the batch are encoded anyway.
+                replacer = in_batch.without(row) or replacer
+                maker = WrongReplyMaker(example.turns, replacer, self.related[step.corpus.name], self.statements, rng)
+                for place, text in maker.draw(self.recipe.wrong_replies):
+                    draft.wrong.append((draft.utterances[text], first_turn + place))
+            for perturbed in self._draw_perturbations(step.corpus, example, replacer, rng):
+                draft.add_perturbation(row, perturbed)
+            first_turn += len(example.turns)
+        return draft
+
+    def _tokenize(self, utterances: Iterable[str], rng: Random) -> tuple[Tensor, Tensor]:
+        """Return the tokens end to end, with punctuation and words dropped at random, and each utterance's length."""
+        words, lengths = flatten([self._drop_punctuation(ids, rng) for ids in self.lexicon.encode(utterances)])
+        if self.word_dropout:
+            is_dropped = torch.rand(len(words)) < self.word_dropout
+            words = words.masked_fill(is_dropped, self.config.unk_token_id)
+        return words, lengths
 
     def _drop_punctuation(self, ids: Sequence[int], rng: Random) -> Sequence[int]:
         """Sometimes leave out the punctuation, as people type in a chat."""
@@ -88,13 +115,16 @@ class BatchMaker:
             ids = [token for token in ids if token not in self.punctuation] or ids
         return ids or [self.config.unk_token_id]
 
-    def _draw_perturbations(self, corpus: Corpus, example: Example, other: Replacer | None, rng: Random) -> list[Turns]:
+    def _draw_perturbations(
+        self, corpus: Corpus, example: Example, replacer: Replacer | None, rng: Random
+    ) -> list[Turns]:
+        """Make new perturbations of an example, or sample its corpus's stored ones if it has them."""
         count = self.recipe.perturbations_per_epoch
         drawn = []
         for kind in self.recipe.perturbations:
             if corpus.stored is None:
                 drawn += perturb(
-                    example.turns, kind, rng, count=count, replacer=other, whole_turns=self.recipe.whole_turns
+                    example.turns, kind, rng, count=count, replacer=replacer, whole_turns=self.recipe.whole_turns
                 )
             else:
                 stored = corpus.stored[example.source].get(kind, [])

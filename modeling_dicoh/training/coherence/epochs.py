@@ -1,5 +1,6 @@
-"""Which dialogues each step of an epoch sees. A function of the seed alone, so that a run can resume anywhere."""
+"""Plans which dialogues each step sees. The seed and the epoch fix the plan, so that a run can resume anywhere."""
 
+import math
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
@@ -20,45 +21,62 @@ class Step(NamedTuple):
 
 
 def plan_epoch(corpora: Sequence[Corpus], recipe: Recipe, epoch: int) -> list[Step]:
+    """Return the steps of an epoch, with those of all the corpora shuffled together."""
     rng = Random(f"{recipe.seed}/epoch/{epoch}")
-    steps = []
+    steps: list[Step] = []
     for corpus in corpora:
-        size = len(corpus.train)
-        wanted = max(1, round(size * recipe.corpus_passes.get(corpus.name, 1.0)))
-        # Each epoch takes up where the last left off, so that partial passes cover the corpus evenly.
-        order = Random(f"{recipe.seed}/{corpus.name}").sample(range(size), size)
-        indices = [order[place % size] for place in range(epoch * wanted, (epoch + 1) * wanted)]
-        for first in range(0, wanted, size):  # A pass at a time: no batch holds a dialogue twice.
-            examples = [
-                example for index in indices[first : first + size] for example in _cut(corpus, index, recipe, rng)
-            ]
+        # Each pass is batched by itself, so that no batch holds a dialogue twice.
+        for indices in _choose_passes(corpus, recipe, epoch):
+            examples: list[Example] = []
+            for index in indices:
+                examples += _cut_examples(corpus, index, recipe, rng)
             rng.shuffle(examples)
-            # Merged dialogues have a style of their own too.
-            for part in ([e for e in examples if e.merged], [e for e in examples if not e.merged]):
-                count = -(-len(part) // recipe.dialogues_per_batch)
-                steps += [Step(corpus, part[start::count]) for start in range(count)]
+            steps += _deal_into_steps(corpus, examples, recipe.dialogues_per_batch)
     rng.shuffle(steps)
     return steps
 
 
-def _cut(corpus: Corpus, index: int, recipe: Recipe, rng: Random) -> Iterator[Example]:
+def _choose_passes(corpus: Corpus, recipe: Recipe, epoch: int) -> list[list[int]]:
+    """Return the indices of the dialogues in each of an epoch's passes over a corpus. The last may be partial."""
+    size = len(corpus.train)
+    wanted = max(1, round(size * recipe.corpus_passes.get(corpus.name, 1.0)))
+    # Each epoch takes up where the last left off, so that partial passes cover the corpus evenly.
+    order = Random(f"{recipe.seed}/{corpus.name}").sample(range(size), size)
+    indices = [order[place % size] for place in range(epoch * wanted, (epoch + 1) * wanted)]
+    return [indices[first : first + size] for first in range(0, wanted, size)]
+
+
+def _deal_into_steps(corpus: Corpus, examples: list[Example], batch_size: int) -> Iterator[Step]:
+    """Deal examples into steps of nearly equal size. Merged dialogues differ in style, so they are kept apart."""
+    merged = [example for example in examples if example.merged]
+    unmerged = [example for example in examples if not example.merged]
+    for part in (merged, unmerged):
+        count = math.ceil(len(part) / batch_size)
+        for start in range(count):
+            yield Step(corpus, part[start::count])
+
+
+def _cut_examples(corpus: Corpus, index: int, recipe: Recipe, rng: Random) -> Iterator[Example]:
+    """Cut a dialogue into windows of the recipe's lengths. One with stored perturbations stays whole."""
     turns = corpus.train[index]
     if corpus.stored is not None:
         yield Example(turns, index)
         return
     merged = len(turns) > max(MERGED_UTTERANCES) and rng.random() < recipe.merged_turns
     if merged:
-        turns = _merge(turns, rng)
+        turns = _merge_turns(turns, rng)
     start = 0
     while start < len(turns):
-        end = start + rng.randint(*sorted(recipe.window)) if recipe.window else len(turns)
-        if end + 1 >= len(turns):
+        end = len(turns)
+        if recipe.window:
+            end = start + rng.randint(*sorted(recipe.window))
+        if end + 1 >= len(turns):  # A single utterance left over would have no reply to learn from.
             end = len(turns)
         yield Example(turns[start:end], index, opens=start == 0, merged=merged)
         start = end
 
 
-def _merge(turns: Turns, rng: Random) -> Turns:
+def _merge_turns(turns: Turns, rng: Random) -> Turns:
     """Join runs of utterances, to get turns as long as an assistant's from corpora of short ones."""
     result = []
     while turns:

@@ -1,4 +1,6 @@
-"""The loss of a training batch, for either head."""
+"""Computes the loss of a training batch, for either head."""
+
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -14,18 +16,29 @@ from .batches import TrainingBatch
 TOPIC_SHARPNESS = 6.0
 
 
-def _mean(values: Tensor) -> Tensor:
-    """Zero, and still part of the graph, where a batch has nothing of a kind."""
+def _average(values: Tensor) -> Tensor:
+    """Return the mean. With no values it is zero and still part of the graph, so that gradients exist."""
     return values.sum() / max(len(values), 1)
 
 
-def _balanced(right: Tensor, wrong: Tensor, smoothing: float = 0.0) -> Tensor:
-    """Cross-entropy that weighs both classes alike, so that a score of one half means "as likely right as wrong"."""
-    return (_mean(softplus(-right) + smoothing * right) + _mean(softplus(wrong) - smoothing * wrong)) / 2
+def _compute_balanced_loss(right: Tensor, wrong: Tensor, smoothing: float = 0.0) -> Tensor:
+    """Return a cross-entropy that weighs both classes alike, so that a score of one half means even odds.
+
+    Args:
+        right: The logits of the positive examples.
+        wrong: The logits of the negative examples.
+        smoothing: How far each label is moved towards the other.
+    """
+    right_loss = _average(softplus(-right) + smoothing * right)
+    wrong_loss = _average(softplus(wrong) - smoothing * wrong)
+    return (right_loss + wrong_loss) / 2
 
 
 class PaperObjective(nn.Module):
-    """S-DiCoh's loss, or M-DiCoh's when the model predicts acts. A mirrored pair has the same loss as its twin."""
+    """Computes S-DiCoh's loss, or M-DiCoh's when the model predicts acts.
+
+    Each pair is used in one order only, because swapping its two dialogues gives the same loss.
+    """
 
     def __init__(self, model: DiCohForCoherence) -> None:
         super().__init__()
@@ -39,65 +52,90 @@ class PaperObjective(nn.Module):
 
 
 class TurnObjective(nn.Module):
+    """Computes the turn head's losses, and sums them with the recipe's weights."""
+
     def __init__(self, model: DiCohForCoherence, recipe: Recipe) -> None:
         super().__init__()
         self.model = model
         self.recipe = recipe
 
     def forward(self, batch: TrainingBatch) -> Tensor:
-        head, dialogues = self.model.head, batch.dialogues
-        assert isinstance(head, TurnHead)
+        head, dialogues = cast(TurnHead, self.model.head), batch.dialogues
         utterances = self.model.encoder(dialogues)
         reading = head.read(utterances, dialogues)
+        logits, wrong_logits, opening_logits = _judge_batch(head, reading, batch)
 
         lengths = dialogues.dialogue_lengths
-        places = offsets_in(lengths)
-        turns = torch.arange(len(places), device=places.device)
-        logits, wrong = head.judge(
-            reading, torch.cat([dialogues.turns, batch.wrong[:, 0]]), torch.cat([turns, batch.wrong[:, 1]])
-        ).split([len(turns), len(batch.wrong)])
-        openings = head.judge_openings(reading, torch.arange(len(reading.vectors), device=turns.device))[
-            dialogues.turns
-        ]
-
-        rows = torch.repeat_interleave(lengths)
+        rows = torch.repeat_interleave(lengths)  # (turns,) the dialogue of each turn
         is_original = rows < len(batch.opens)
-        replies = turns[is_original & (places > 0)]
-        opens = torch.cat([batch.opens, batch.opens[batch.pairs[:, 0]]])
-        is_opening = opens[rows] & (places == 0)
+        is_reply = offsets_in(lengths) > 0
+        opens = torch.cat([batch.opens, batch.opens[batch.pairs[:, 0]]])  # (dialogues,)
+        is_opening = opens[rows] & ~is_reply
+        replies = torch.arange(len(rows), device=rows.device)[is_original & is_reply]
+
         # A stretch from the middle of a dialogue has no opening to judge.
-        log_scores = logsigmoid(torch.where(places > 0, logits, openings)) * (is_opening | (places > 0))
+        log_scores = logsigmoid(torch.where(is_reply, logits, opening_logits)) * (is_opening | is_reply)
         original, perturbed = sum_within(log_scores, lengths)[batch.pairs].unbind(dim=1)
 
         losses = {
-            "replies": _balanced(logits[replies], wrong, self.recipe.label_smoothing),
-            "ranking": _mean(softplus(perturbed - original)),
-            "locating": _locating(logits, lengths, batch.replaced),
-            "retrieval": _retrieval(reading, dialogues.turns, replies),
-            "openings": _balanced(openings[is_original & is_opening], openings[replies]),
+            "replies": _compute_balanced_loss(logits[replies], wrong_logits, self.recipe.label_smoothing),
+            "ranking": _average(softplus(perturbed - original)),
+            "locating": _compute_locating_loss(logits, lengths, batch.replaced),
+            "retrieval": _compute_retrieval_loss(reading, dialogues.turns, replies),
+            "openings": _compute_balanced_loss(opening_logits[is_original & is_opening], opening_logits[replies]),
         }
-        labelled = is_original & (batch.acts != NO_ACT)
-        if (act_logits := self.model.predict_acts(utterances, dialogues)) is not None:
-            losses["acts"] = _mean(cross_entropy(act_logits[labelled].float(), batch.acts[labelled], reduction="none"))
-        return torch.stack([getattr(self.recipe.losses, name) * loss for name, loss in losses.items()]).sum()
+        act_logits = self.model.predict_acts(utterances, dialogues)
+        if act_logits is not None:
+            labelled = is_original & (batch.acts != NO_ACT)
+            act_losses = cross_entropy(act_logits[labelled].float(), batch.acts[labelled], reduction="none")
+            losses["acts"] = _average(act_losses)
+        weighted = [getattr(self.recipe.losses, name) * loss for name, loss in losses.items()]
+        return torch.stack(weighted).sum()
 
 
-def _locating(logits: Tensor, lengths: Tensor, replaced: Tensor) -> Tensor:
-    """The replaced reply should be its dialogue's weakest, not the innocent one after it."""
+def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the logits of each turn as a reply, of each wrong reply, and of each turn as an opening."""
+    true_utterances = batch.dialogues.turns
+    true_turns = torch.arange(len(true_utterances), device=true_utterances.device)
+    wrong_utterances, wrong_turns = batch.wrong.unbind(dim=1)
+    logits = head.judge(reading, torch.cat([true_utterances, wrong_utterances]), torch.cat([true_turns, wrong_turns]))
+    true_logits, wrong_logits = logits.split([len(true_turns), len(wrong_turns)])
+    distinct_utterances = torch.arange(len(reading.vectors), device=true_utterances.device)
+    opening_logits = head.judge_openings(reading, distinct_utterances)[true_utterances]
+    return true_logits, wrong_logits, opening_logits
+
+
+def _compute_locating_loss(logits: Tensor, lengths: Tensor, replaced: Tensor) -> Tensor:
+    """Return the loss that makes a replaced reply its dialogue's weakest, rather than the true reply after it.
+
+    Args:
+        logits: The logit of each turn as a reply.
+        lengths: The number of turns in each dialogue.
+        replaced: The batch's table of replacements.
+    """
     rows, places = replaced[replaced[:, 1] > 0].unbind(dim=1)
     steps = torch.arange(1, int(lengths.max()), device=lengths.device)
-    turns = (starts_of(lengths)[rows, None] + steps).clamp(max=len(logits) - 1)
+    turns = (starts_of(lengths)[rows, None] + steps).clamp(max=len(logits) - 1)  # (replacements, steps)
     weakness = (-logits[turns]).masked_fill(steps >= lengths[rows, None], -torch.inf)
-    return _mean(cross_entropy(weakness, places - 1, reduction="none"))
+    return _average(cross_entropy(weakness, places - 1, reduction="none"))
 
 
-def _retrieval(reading: Reading, utterances: Tensor, turns: Tensor) -> Tensor:
-    """Each context should pick its true reply among all the utterances of the batch."""
+def _compute_retrieval_loss(reading: Reading, utterances: Tensor, turns: Tensor) -> Tensor:
+    """Return the loss that makes each context pick its true reply among all the utterances of the batch.
+
+    Args:
+        reading: The head's reading of the batch.
+        utterances: The utterance at each turn of the batch.
+        turns: The turns whose replies are to be picked.
+    """
     earlier = reading.earlier[turns]
     topics = embedding(earlier[:, 0], reading.topics) + embedding(turns, reading.context_topics)
     logits = (embedding(turns, reading.queries) @ reading.keys.T).float() / reading.keys.shape[1] ** 0.5
-    logits = logits + TOPIC_SHARPNESS * (topics @ reading.topics[:-1].T)
-    # What was just said matches its own context best, and is rejected by other means.
+    logits = logits + TOPIC_SHARPNESS * (topics @ reading.topics[:-1].T)  # (turns, utterances)
+    # What was just said would match the context best. Other losses reject repeats, so it is left out here.
     said = torch.zeros(len(turns), len(reading.topics), dtype=torch.bool, device=turns.device)
-    said.scatter_(1, earlier % len(reading.topics), True).scatter_(1, utterances[turns, None], False)
-    return _mean(cross_entropy(logits.masked_fill(said[:, :-1], -torch.inf), utterances[turns], reduction="none"))
+    true_replies = utterances[turns]
+    said.scatter_(1, earlier % len(reading.topics), True)
+    said.scatter_(1, true_replies[:, None], False)
+    logits = logits.masked_fill(said[:, :-1], -torch.inf)
+    return _average(cross_entropy(logits, true_replies, reduction="none"))

@@ -1,4 +1,4 @@
-"""The task of training a coherence model, with either head."""
+"""Defines the task of training a coherence model, with either head."""
 
 from collections.abc import Sequence
 from random import Random
@@ -22,6 +22,8 @@ from .objectives import PaperObjective, TurnObjective
 
 
 class CoherenceTask:
+    """Gives the training loop a coherence model's steps, batches, loss and validation."""
+
     def __init__(self, scorer: Scorer, corpora: Sequence[Corpus], recipe: Recipe) -> None:
         self.scorer, self.corpora, self.recipe = scorer, corpora, recipe
         self.model, self.tokenizer = scorer.model, scorer.tokenizer
@@ -50,4 +52,5 @@ class CoherenceTask:
                 ranked = rank_pair_groups(self.scorer, share)
                 if accuracies := gather_object([float(credits.mean()) for credits in ranked]):
                     results.setdefault(corpus.name, {})[kind] = 100 * fmean(accuracies)
-        return {"accuracy": fmean(fmean(kinds.values()) for kinds in results.values()), "validation": results}
+        corpus_accuracies = [fmean(by_kind.values()) for by_kind in results.values()]
+        return {"accuracy": fmean(corpus_accuracies), "validation": results}

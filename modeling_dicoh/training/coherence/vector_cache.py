@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from hashlib import blake2b
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ LOCK_SECONDS = 600
 
 
 class VectorCache:
-    """Encodes only what no earlier step or run has. It holds hashes and vectors, and no text."""
+    """Encodes only the utterances that no earlier step or run has encoded. It stores hashes and vectors, not text."""
 
     def __init__(self, encoder: SentenceEncoder, database: sqlite3.Connection) -> None:
         self.encoder, self.database = encoder, database
@@ -30,21 +31,32 @@ class VectorCache:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
 
     def __call__(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """Return the vectors of utterances whose tokens lie end to end, as ``SentenceEncoder.encode`` does."""
         keys = _make_keys(words, lengths)
+        vectors = self._look_up(keys)
+        new_keys = [key for key in keys if key not in vectors]
+        if new_keys:
+            is_new = torch.tensor([key not in vectors for key in keys], device=words.device)
+            encoded = self.encoder.encode(words[is_new.repeat_interleave(lengths)], lengths[is_new])
+            vectors |= self._store(new_keys, encoded)
+        # New vectors go through float16 too, so that a run does not depend on what was cached.
+        table = torch.frombuffer(bytearray().join(vectors[key] for key in keys), dtype=torch.float16)
+        return table.view(len(keys), self.encoder.views, -1).to(words.device)
+
+    def _look_up(self, keys: list[bytes]) -> dict[bytes, bytes]:
         vectors = {}
         for key in keys:
             if row := self.database.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone():
                 vectors[key] = row[0]
-        if new_keys := [key for key in keys if key not in vectors]:
-            is_new = torch.tensor([key not in vectors for key in keys], device=words.device)
-            encoded = self.encoder.encode(words[is_new.repeat_interleave(lengths)], lengths[is_new])
-            new = {key: vector.tobytes() for key, vector in zip(new_keys, encoded.half().cpu().numpy(), strict=True)}
-            with self.database:
-                self.database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items())
-            vectors |= new
-        # New vectors go through float16 too, so that a run does not depend on what was cached.
-        table = torch.frombuffer(bytearray().join(vectors[key] for key in keys), dtype=torch.float16)
-        return table.view(len(keys), self.encoder.views, -1).to(words.device)
+        return vectors
+
+    def _store(self, keys: list[bytes], encoded: Tensor) -> dict[bytes, bytes]:
+        """Store vectors in float16, and return the bytes that were stored under each key."""
+        rows = encoded.half().cpu().numpy()
+        vectors = {key: row.tobytes() for key, row in zip(keys, rows, strict=True)}
+        with self.database:
+            self.database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", vectors.items())
+        return vectors
 
 
 def _make_keys(words: Tensor, lengths: Tensor) -> list[bytes]:
@@ -57,17 +69,18 @@ def _make_keys(words: Tensor, lengths: Tensor) -> list[bytes]:
 
 
 def locate_cache(encoder: SentenceEncoder) -> Path:
+    """Return the path of an encoder's cache, among Hugging Face's cached assets."""
     folder = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
     return folder / f"{str(encoder.config.encoder_sha256)[:16]}-{encoder.views}.sqlite"
 
 
 @contextmanager
 def cache_vectors(model: DiCohForCoherence) -> Iterator[None]:
-    """Within the block, a model with a sentence encoder takes its vectors from the cache."""
-    encoder = model.encoder
-    if not isinstance(encoder, SentenceEncoder):
+    """Take a frozen encoder's vectors from the cache within the block. A model with word vectors is left alone."""
+    if model.encoder.has_word_vectors:
         yield
         return
+    encoder = cast(SentenceEncoder, model.encoder)
     path = locate_cache(encoder)
     try:
         with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:

@@ -17,7 +17,7 @@ from ...reply_models.preprocessing import EncodedExchange, Preprocessor
 from ...reply_models.stored_weights import cut_weighted_exchanges
 from ..provenance import CorpusUse, describe_use
 from ..recipe import ReplyRecipe
-from .heuristics import character_names, is_generic, opens_a_turn_between_two
+from .heuristics import find_character_names, is_generic, opens_a_turn_between_two
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def select_good_exchanges(dialogues: Iterable[Dialogue], preprocessor: Preproces
     """Return the exchanges that pass both heuristics."""
     candidates, responses = [], []
     for dialogue in dialogues:
-        names = character_names(dialogue)
+        names = find_character_names(dialogue)
         for exchange in filter(opens_a_turn_between_two, cut_weighted_exchanges(dialogue)):
             candidates.append((exchange, names))
             responses += [turn.text for turn in exchange.response]
@@ -51,7 +51,14 @@ def select_good_exchanges(dialogues: Iterable[Dialogue], preprocessor: Preproces
 def build_exchange_corpus(
     corpora: Mapping[str, Sequence[Dialogue]], preprocessor: Preprocessor, recipe: ReplyRecipe, *, heuristics: bool
 ) -> ExchangeCorpus:
-    """Split each corpus by dialogue, as for a coherence model, and cut it into exchanges."""
+    """Split each corpus by dialogue, as for a coherence model, and cut it into exchanges.
+
+    Args:
+        corpora: The dialogues of each corpus, by its name.
+        preprocessor: Encodes the exchanges for the model.
+        recipe: Gives the split rule and the largest number of exchanges to validate on.
+        heuristics: Keep only the exchanges that pass both heuristics.
+    """
 
     def cut(dialogues: Iterable[Dialogue]) -> Iterable[Exchange]:
         if heuristics:

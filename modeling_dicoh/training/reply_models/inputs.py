@@ -24,7 +24,15 @@ def load_reply_task(
     vectors: str | os.PathLike[str] | None,
     options: ReadOptions | None,
 ) -> RetrievalTask | WeightingTask:
-    """Read the input and make the model. Without ``good``, the heuristics find good examples in ``inputs``."""
+    """Read the inputs, make an untrained model, and return the task of training it.
+
+    Args:
+        inputs: The dialogues to train on. For a weighting model, they are the noisy corpus.
+        good: High-quality examples for a weighting model. Without them, the heuristics find some in ``inputs``.
+        recipe: The model and its training settings.
+        vectors: A file of word vectors to start from, in place of the default ones.
+        options: How to read the inputs.
+    """
     if vectors is not None and recipe.word_vectors == "random":
         raise InputError("the recipe starts from random word vectors. Leave out --vectors, or change word_vectors.")
     corpora = _read_dialogues(inputs, recipe, options)

@@ -1,5 +1,6 @@
-"""The tasks of training the weighting model and the Dual Encoder."""
+"""Defines the tasks of training the weighting model and the Dual Encoder."""
 
+import math
 from collections.abc import Sequence
 from hashlib import sha256
 from random import Random
@@ -31,7 +32,7 @@ class WeightingObjective(nn.Module):
 
 
 class RetrievalObjective(nn.Module):
-    """The mean of ``w_i * L_i``. An exchange's wrong responses are those of its batch mates.
+    """Computes the mean of each exchange's loss times its weight. Its batch mates supply its wrong responses.
 
     A wrong response also carries the weight of the exchange that it came from. Otherwise the responses that a weigher
     likes would be right more often than wrong, and the model would learn the weigher's taste in place of the context.
@@ -43,15 +44,22 @@ class RetrievalObjective(nn.Module):
         self.negatives = negatives
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
-        contexts, responses = self.model.encoder(batch["context_ids"]), self.model.encoder(batch["response_ids"])
-        shifts = range(min(self.negatives, max(1, len(responses) - 1)) + 1)
-        logits = self.model.match(contexts, torch.stack([responses.roll(shift, 0) for shift in shifts]))
+        contexts = self.model.encoder(batch["context_ids"])
+        responses = self.model.encoder(batch["response_ids"])
+        negatives = min(self.negatives, max(1, len(responses) - 1))
+        shifts = range(1 + negatives)  # A shift of zero gives each context its true response.
+        candidates = torch.stack([responses.roll(shift, 0) for shift in shifts])  # (1 + negatives, exchanges, hidden)
+        logits = self.model.match(contexts, candidates)
         weights = torch.stack([batch["weights"].roll(shift, 0) for shift in shifts])  # (1 + negatives, exchanges)
-        losses = (softplus(-logits[0]) + (weights[1:] * softplus(logits[1:])).mean(dim=0)) / 2
+        true_losses = softplus(-logits[0])
+        wrong_losses = (weights[1:] * softplus(logits[1:])).mean(dim=0)
+        losses = (true_losses + wrong_losses) / 2
         return (weights[0] * losses).mean()
 
 
 class ReplyTask:
+    """Holds what the two tasks share: the model, the record of its corpora, and a digest of their exchanges."""
+
     objective: nn.Module
 
     def __init__(self, scorer: PairScorer, recipe: ReplyRecipe, *corpora: ExchangeCorpus) -> None:
@@ -70,12 +78,12 @@ class ReplyTask:
         self, exchanges: Sequence[EncodedExchange], size: int, epoch: int
     ) -> list[list[EncodedExchange]]:
         shuffled = Random(f"{self.recipe.seed}/epoch/{epoch}").sample(exchanges, len(exchanges))
-        count = -(-len(exchanges) // size)
+        count = math.ceil(len(exchanges) / size)
         return [shuffled[start::count] for start in range(count)]
 
 
 class WeightingTask(ReplyTask):
-    """Each batch is half high-quality exchanges, and half exchanges drawn at random from the noisy corpus."""
+    """Teaches a weighting model to tell high-quality exchanges from as many drawn from the noisy corpus."""
 
     def __init__(self, scorer: PairScorer, recipe: ReplyRecipe, good: ExchangeCorpus, noisy: ExchangeCorpus) -> None:
         super().__init__(scorer, recipe, good, noisy)
@@ -86,24 +94,30 @@ class WeightingTask(ReplyTask):
         return self._shuffle_into_steps(self.good.train, self.recipe.pairs_per_batch // 2, epoch)
 
     def batch(self, step: list[EncodedExchange], rng: Random, device: torch.device) -> dict[str, Tensor]:
-        batch = collate([*step, *rng.choices(self.noisy.train, k=len(step))], self.model.config, device)
+        noisy = rng.choices(self.noisy.train, k=len(step))
+        batch = collate([*step, *noisy], self.model.config, device)
         del batch["weights"]
-        return batch | {"labels": torch.arange(2 * len(step), device=device) < len(step)}
+        batch["labels"] = torch.arange(2 * len(step), device=device) < len(step)
+        return batch
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
         good, noisy = self.good.validation, self.noisy.validation
-        accuracy = 100 * roc_auc_score([1] * len(good) + [0] * len(noisy), self.scorer.logits([*good, *noisy]))
+        labels = [1] * len(good) + [0] * len(noisy)
+        accuracy = 100 * roc_auc_score(labels, self.scorer.logits([*good, *noisy]))
         return {"accuracy": accuracy, "validation": {"pairs": {"good-above-noisy": accuracy}}}
 
 
 class RetrievalTask(ReplyTask):
+    """Teaches a Dual Encoder to pick the true response to each context."""
+
     def __init__(self, scorer: PairScorer, recipe: ReplyRecipe, corpus: ExchangeCorpus) -> None:
         super().__init__(scorer, recipe, corpus)
         scale = mean_weight(exchange.weight for exchange in corpus.train)
         self.exchanges = [exchange._replace(weight=exchange.weight / scale) for exchange in corpus.train]
         self.validation = corpus.validation
         responses = [exchange.response for exchange in self.validation]
-        self.candidates = draw_candidates(responses, max(2, min(CANDIDATES, len(set(responses)))))
+        candidate_count = max(2, min(CANDIDATES, len(set(responses))))
+        self.candidates = draw_candidates(responses, candidate_count)
         self.objective = RetrievalObjective(self.model, recipe.negatives)
 
     def plan(self, epoch: int) -> list[list[EncodedExchange]]:
@@ -113,6 +127,7 @@ class RetrievalTask(ReplyTask):
         return collate(step, self.model.config, device)
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
-        credits = recall_credits(self.scorer.candidate_scores(self.validation, self.candidates), rank=1)
-        accuracy, task = 100 * float(credits.mean()), f"first-of-{self.candidates.shape[1]}"
+        scores = self.scorer.candidate_scores(self.validation, self.candidates)
+        accuracy = 100 * float(recall_credits(scores, rank=1).mean())
+        task = f"first-of-{self.candidates.shape[1]}"
         return {"accuracy": accuracy, "validation": {"pairs": {task: accuracy}}}
