@@ -1,6 +1,6 @@
-"""Scoring many files on Ray Data, with the results and the messages of one process.
+"""Scores many files on Ray Data, with the same results and messages as one process would give.
 
-Workers read the files with this project's readers, because Ray's own change records: "007" becomes 7.
+Workers read the files with this project's readers, because Ray's readers change records: "007" becomes 7.
 """
 
 import json
@@ -8,7 +8,7 @@ import logging
 import os
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
@@ -33,14 +33,23 @@ BLOCK_BYTES = 2**22
 
 @dataclass(frozen=True)
 class Work:
+    """What each worker scores with.
+
+    Attributes:
+        model: A shipped checkpoint's name, a folder or a Hub id.
+        role: Score only this side's replies.
+        device: Where to run the model. By default, a GPU when there is one.
+        threads: The number of threads for each worker.
+    """
+
     model: str | None = None
     role: str | None = None
     device: str | None = None
-    threads: int = 1  # For each worker.
+    threads: int = 1
 
 
 class FileScorer:
-    """A Ray actor. Each row that it gives is an event of one input: a result, an error or a note, as JSON."""
+    """A Ray actor that scores whole files. Each row that it yields is a result, an error or a note, as JSON."""
 
     def __init__(self, work: Work, options: ReadOptions, skips_invalid: bool) -> None:
         self.work, self.options, self.skips_invalid = work, options, skips_invalid
@@ -49,14 +58,15 @@ class FileScorer:
     def __call__(self, parts: pa.Table) -> Iterator[pa.Table]:
         for part in parts.to_pylist():
             source = Source(Path(part["path"]), part["label"], part["on_hub"])
-            events = map(json.dumps, self._events(source, part["named"]))
+            events = map(json.dumps, self._score_file(source, part["named"]))
             while block := list(islice(events, BLOCK_ROWS)):
                 yield pa.table({"input": [part["input"]] * len(block), "event": block})
 
-    def _events(self, source: Source, named: bool) -> Iterator[tuple[str, Any]]:
+    def _score_file(self, source: Source, named: bool) -> Iterator[tuple[str, Any]]:
+        """Yield the kind and the value of each event in a file: its results, and then the remarks from reading it."""
         remarks: deque[tuple[str, str]] = deque()
 
-        def dialogues() -> Iterator[Dialogue]:
+        def read_valid() -> Iterator[Dialogue]:
             options = replace(self.options, on_note=lambda note: remarks.append(("note", note)))
             for found in read_source(source, options, named=named):
                 if isinstance(found, Dialogue):
@@ -71,13 +81,13 @@ class FileScorer:
                 raise InputError(
                     f"{source.label}: a Ray worker cannot find it. Put the input where all machines see it."
                 )
-            for result in self._load().stream(dialogues(), role=self.work.role):
+            for result in self._load_scorer().stream(read_valid(), role=self.work.role):
                 yield "result", result.to_dict()
             yield from remarks
         except InputError as error:
             yield "fatal", str(error)
 
-    def _load(self) -> Any:
+    def _load_scorer(self) -> Any:
         if self.scorer is None:
             import torch
 
@@ -89,15 +99,17 @@ class FileScorer:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[dict[str, float]]:
-    """Connect, or start Ray on this machine; give the cluster's resources."""
+def _connect(address: str) -> Iterator[dict[str, float]]:
+    """Connect to a cluster, or start Ray on this machine, and yield the resources that it has."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address == "local":
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # On any system: listen on loopback alone.
     import ray
     import ray.data
 
-    settings: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
+    settings: dict[str, Any] = {}
+    if address == "local":
+        settings["include_dashboard"] = False
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **settings)
     except (OSError, ValueError, RuntimeError) as error:
@@ -122,57 +134,74 @@ def _cluster(address: str) -> Iterator[dict[str, float]]:
 
 
 def score_on_ray(sources: Sequence[Source], options: ReadOptions, work: Work, address: str) -> Iterator[DialogueScore]:
-    """The scores of the sources, in order. Each file goes to one worker, which must see it under the same path."""
-    parts = [
-        {
-            "input": index,
-            "path": os.path.abspath(str(part.entry)),
-            "label": part.label,
-            "on_hub": part.on_hub,
-            "named": part is source,
-        }
-        for index, source in enumerate(sources)
-        for part in list_parts(source)
-    ]
+    """Yield the scores of the sources, in order.
+
+    Args:
+        sources: The inputs. Each file goes to one worker, which must see it under the same path.
+        options: How to read them. Its callbacks are called in this process.
+        work: What each worker scores with.
+        address: The address of a Ray cluster, or ``local`` to start one on this machine.
+    """
+    parts = _describe_parts(sources)
     if work.model and work.model not in NAMES and os.path.isdir(work.model):
         work = replace(work, model=os.path.abspath(work.model))
-    with _cluster(address) as resources:
-        import ray.data
-
-        gpus = 0 if work.device == "cpu" else int(resources.get("GPU", 0))
-        cpus = min(work.threads, resources.get("CPU", 1))
-        workers = min(len(parts), gpus or int(resources.get("CPU", 1) // cpus))
-        plain_options = replace(options, on_invalid=None, on_note=print)  # The workers send their remarks back.
-        rows = (
-            ray.data.from_items(parts, override_num_blocks=len(parts))
-            .map_batches(
-                FileScorer,
-                fn_constructor_args=(work, plain_options, options.on_invalid is not None),
-                batch_size=None,
-                batch_format="pyarrow",
-                compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
-                num_cpus=cpus,
-                num_gpus=min(gpus, 1),
-                max_restarts=RETRIES,
-                max_task_retries=RETRIES,
-            )
-            .iter_rows()
-            if parts
-            else ()
-        )
-        by_input = groupby(rows, lambda row: row["input"])
+    with _connect(address) as resources:
+        by_input = groupby(_run_workers(parts, options, work, resources), lambda row: row["input"])
         for index, source in enumerate(sources):
             # An input that gave no rows ends the run, so the groups never fall out of step.
-            found, own = next(by_input, (None, iter(())))
-            yield from drop_invalid(_decode(own if found == index else iter(()), options), source, options)
+            found_index, rows = next(by_input, (None, iter(())))
+            if found_index != index:
+                rows = iter(())
+            yield from drop_invalid(_decode(rows, options), source, options)
+
+
+def _describe_parts(sources: Sequence[Source]) -> list[dict[str, Any]]:
+    """Return a row for each file of each source, from which a worker can open it."""
+    parts = []
+    for index, source in enumerate(sources):
+        for part in list_parts(source):
+            path = os.path.abspath(str(part.entry))
+            parts.append(
+                {"input": index, "path": path, "label": part.label, "on_hub": part.on_hub, "named": part is source}
+            )
+    return parts
+
+
+def _run_workers(
+    parts: list[dict[str, Any]], options: ReadOptions, work: Work, resources: dict[str, float]
+) -> Iterable[dict[str, Any]]:
+    """Start a worker for each GPU, or as many as the CPUs allow, and return their rows in the order of the parts."""
+    import ray.data
+
+    if not parts:
+        return ()
+    gpus = 0 if work.device == "cpu" else int(resources.get("GPU", 0))
+    cpus_each = min(work.threads, resources.get("CPU", 1))
+    workers = min(len(parts), gpus or int(resources.get("CPU", 1) // cpus_each))
+    plain_options = replace(options, on_invalid=None, on_note=print)  # The workers send their remarks back.
+    events = ray.data.from_items(parts, override_num_blocks=len(parts)).map_batches(
+        FileScorer,
+        fn_constructor_args=(work, plain_options, options.on_invalid is not None),
+        batch_size=None,
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
+        num_cpus=cpus_each,
+        num_gpus=min(gpus, 1),
+        max_restarts=RETRIES,
+        max_task_retries=RETRIES,
+    )
+    return events.iter_rows()
 
 
 def _decode(rows: Iterator[dict[str, Any]], options: ReadOptions) -> Iterator[DialogueScore | InputError]:
+    """Yield the workers' results and invalid records, pass on their notes, and raise their fatal errors."""
     for row in rows:
         kind, value = json.loads(row["event"])
         if kind == "fatal":
             raise InputError(value)
         if kind == "note":
             options.on_note(value)
+        elif kind == "result":
+            yield DialogueScore(**value)
         else:
-            yield DialogueScore(**value) if kind == "result" else InputError(value)
+            yield InputError(value)

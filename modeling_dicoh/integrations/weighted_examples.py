@@ -1,10 +1,12 @@
-"""Weighted replies, tokenized for a causal language model."""
+"""Tokenizes weighted replies for a causal language model."""
 
 import logging
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import chain, cycle
+from typing import Any, NamedTuple
 
 from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
@@ -25,6 +27,14 @@ CHAT_ROLES = ("system", "user", "assistant", "tool")
 Example = dict[str, list[Any]]
 
 
+class _Span(NamedTuple):
+    """The characters that one message takes up in a rendered conversation."""
+
+    start: int
+    end: int
+    place: int  # The message's index in its dialogue.
+
+
 def weighted_examples(
     source: str | os.PathLike[str] | Iterable[Any], tokenizer: PreTrainedTokenizerBase, *, max_length: int = 1024
 ) -> Dataset:
@@ -36,25 +46,28 @@ def weighted_examples(
 
     Args:
         source: A file in either of ``weigh``'s formats, or its rows. Without weights, every reply counts the same.
-        tokenizer: The language model's.
-        max_length: A longer conversation becomes several overlapping examples. No token of a reply is lost.
+        tokenizer: The tokenizer of the language model that is to be trained.
+        max_length: The most tokens in one example. A longer conversation becomes several overlapping examples, so that
+            no token of a reply is lost.
 
     Returns:
         A dataset with ``input_ids``, ``labels`` and ``token_weights``.
     """
     if max_length < 2:
         raise InputError("max_length leaves no room for a context. Give 2 or more.")
-    dialogues = list(read_dialogues(source) if isinstance(source, str | os.PathLike) else as_dialogues(source, None))
-    weights = list(map(read_weights, dialogues))
-    scale = mean_weight(weight for own in weights for weight in own)
+    if isinstance(source, str | os.PathLike):
+        dialogues = list(read_dialogues(source))
+    else:
+        dialogues = list(as_dialogues(source, None))
+    weights_by_dialogue = [read_weights(dialogue) for dialogue in dialogues]
+    scale = mean_weight(chain.from_iterable(weights_by_dialogue))
     examples: list[Example] = []
     too_long = 0
-    for dialogue, own in zip(dialogues, weights, strict=True):
-        ids, token_weights = _tokenize(
-            dialogue, [None if weight is None else weight / scale for weight in own], tokenizer
-        )
+    for dialogue, weights in zip(dialogues, weights_by_dialogue, strict=True):
+        scaled = [None if weight is None else weight / scale for weight in weights]
+        ids, token_weights = _tokenize(dialogue, scaled, tokenizer)
         too_long += len(ids) > max_length
-        examples += _windows(ids, token_weights, max_length)
+        examples += _cut_into_windows(ids, token_weights, max_length)
     if too_long:
         logger.warning(
             "%d conversations exceed %d tokens; their replies see part of their context.", too_long, max_length
@@ -62,46 +75,83 @@ def weighted_examples(
     return Dataset.from_list(examples)
 
 
-def _layout(dialogue: Dialogue, tokenizer: PreTrainedTokenizerBase) -> str:
+def _make_slot(place: int) -> str:
+    return f"\ue000{place}\ue001"
+
+
+def _assign_roles(dialogue: Dialogue) -> dict[int, str | None]:
+    """Return the chat role of each message to render, by its index.
+
+    If any speaker is not a chat role, the roles alternate, and the last to speak is the assistant.
+    """
+    roles = {place: role_of(turn.speaker) for place, turn in enumerate(dialogue.turns) if turn.text}
+    if all(role in CHAT_ROLES for role in roles.values()):
+        return roles
+    return dict(zip(reversed(dialogue.spoken_places()), cycle(("assistant", "user"))))
+
+
+def _lay_out_slots(dialogue: Dialogue, tokenizer: PreTrainedTokenizerBase) -> str:
+    """Return the conversation as the model reads it, with a slot in place of each message's text."""
     if not tokenizer.chat_template:
         if not tokenizer.eos_token:
             raise InputError("the tokenizer has neither a chat template nor an end-of-text token. Set one.")
-        return "".join(f"\ue000{place}\ue001{tokenizer.eos_token}" for place in dialogue.spoken_places())
-    roles = {place: role_of(turn.speaker) for place, turn in enumerate(dialogue.turns) if turn.text}
-    if not set(roles.values()) <= set(CHAT_ROLES):  # The last to speak is then the assistant.
-        backwards = enumerate(reversed(dialogue.spoken_places()))
-        roles = {place: ("assistant", "user")[index % 2] for index, place in backwards}
-    messages = [{"role": str(role), "content": f"\ue000{place}\ue001"} for place, role in sorted(roles.items())]
-    return str(tokenizer.apply_chat_template(messages, tokenize=False)) if messages else ""
+        return "".join(f"{_make_slot(place)}{tokenizer.eos_token}" for place in dialogue.spoken_places())
+    messages = []
+    for place, role in sorted(_assign_roles(dialogue).items()):
+        messages.append({"role": str(role), "content": _make_slot(place)})
+    if not messages:
+        return ""
+    return str(tokenizer.apply_chat_template(messages, tokenize=False))
+
+
+def _render(dialogue: Dialogue, tokenizer: PreTrainedTokenizerBase) -> tuple[str, deque[_Span]]:
+    """Return the conversation's text, and where each message lies in it."""
+    text, *rest = SLOT.split(_lay_out_slots(dialogue, tokenizer))
+    places, closings = map(int, rest[::2]), rest[1::2]
+    spans: deque[_Span] = deque()
+    for place, closing in zip(places, closings, strict=True):
+        start = len(text)
+        text += dialogue.turns[place].text
+        end = len(text)
+        if closing.strip():
+            # A model must learn to stop, so a reply reaches into the first token of what closes it.
+            leading_spaces = len(closing) - len(closing.lstrip())
+            end += leading_spaces + 1
+        spans.append(_Span(start, end, place))
+        text += closing
+    return text, spans
 
 
 def _tokenize(dialogue: Dialogue, weights: Weights, tokenizer: PreTrainedTokenizerBase) -> tuple[list[int], Weights]:
-    text, *rest = SLOT.split(_layout(dialogue, tokenizer))
-    replies = []
-    for place, after in zip(map(int, rest[::2]), rest[1::2], strict=True):
-        start, text = len(text), text + dialogue.turns[place].text
-        # A model must learn to stop, so a reply reaches into the first token of what closes it.
-        replies.append((start, len(text) + len(after) - len(after.lstrip()) + 1 if after.strip() else len(text), place))
-        text += after
+    """Return the conversation's token ids, and for each token the weight of the message that it overlaps, if any."""
+    text, spans = _render(dialogue, tokenizer)
     encoding = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     token_weights: Weights = []
-    for first, last in encoding["offset_mapping"]:
-        while replies and first >= replies[0][1]:
-            replies.pop(0)
-        token_weights.append(weights[replies[0][2]] if replies and last > replies[0][0] else None)
+    for token_start, token_end in encoding["offset_mapping"]:
+        while spans and token_start >= spans[0].end:
+            spans.popleft()
+        if spans and token_end > spans[0].start:
+            token_weights.append(weights[spans[0].place])
+        else:
+            token_weights.append(None)
     return encoding["input_ids"], token_weights
 
 
-def _windows(ids: list[int], weights: Weights, size: int) -> Iterator[Example]:
-    """From the end backwards. Each weighted token is predicted once, from at least half a window of context."""
-    remaining = [place for place, weight in enumerate(weights) if place and weight is not None]
+def _cut_into_windows(ids: list[int], weights: Weights, size: int) -> Iterator[Example]:
+    """Yield examples of at most ``size`` tokens, from the end of the conversation backwards.
+
+    Each weighted token is predicted once, from at least half a window of context or from all that there is.
+    """
+    # The first token has nothing before it to be predicted from.
+    remaining = [place for place in range(1, len(weights)) if weights[place] is not None]
     while remaining:
         end = remaining[-1] + 1
         start = max(0, end - size)
-        own = {place for place in remaining if not start or place >= start + size // 2}
-        remaining = remaining[: -len(own)]
-        yield {
-            "input_ids": ids[start:end],
-            "labels": [ids[place] if place in own else IGNORED for place in range(start, end)],
-            "token_weights": [float(weights[place] or 0) if place in own else 0.0 for place in range(start, end)],
-        }
+        first_predicted = start + size // 2 if start else 0
+        labels = [IGNORED] * (end - start)
+        token_weights = [0.0] * (end - start)
+        while remaining and remaining[-1] >= first_predicted:
+            place = remaining.pop()
+            labels[place - start] = ids[place]
+            token_weights[place - start] = float(weights[place] or 0)
+        yield {"input_ids": ids[start:end], "labels": labels, "token_weights": token_weights}

@@ -23,8 +23,11 @@ def folder(tmp_path_factory):
     write_lines(folder / "logs/a.jsonl", orders())
     (folder / "logs/broken.jsonl").write_text(f"{json.dumps(HOTEL)}\n{{oops\n{json.dumps(BROKEN)}\n")
     (folder / "logs/photo.png").touch()
+    large = []
+    for number in range(2500):
+        large.append([f"{text} {number}" for text in BROKEN])
     for name in ("large-1", "large-2"):
-        write_lines(folder / f"logs/{name}.jsonl", [[f"{text} {n}" for text in BROKEN] for n in range(2500)])
+        write_lines(folder / f"logs/{name}.jsonl", large)
     (folder / "more.json").write_text(
         json.dumps([{"id": "007", "utterances": HOTEL}, {"id": 7, "utterances": ["Hi\u2028."]}])
     )
@@ -52,8 +55,8 @@ def test_two_workers_give_one_process_s_results_though_one_is_killed(dicoh, foun
     assert found["workers at kill"] == [2]
     alone = dicoh("score", "logs", "more.json", "--skip-invalid")
     shared = read_lines(found["score"]["out"])
-    assert [own["id"] for own in shared] == [own["id"] for own in alone.records], found["score"]["err"]
-    assert [own["score"] for own in shared] == pytest.approx([own["score"] for own in alone.records], abs=1e-5)
+    assert [row["id"] for row in shared] == [row["id"] for row in alone.records], found["score"]["err"]
+    assert [row["score"] for row in shared] == pytest.approx([row["score"] for row in alone.records], abs=1e-5)
     assert all(line in found["score"]["err"] for line in alone.err.splitlines() if "dialogues/s" not in line)
 
 
@@ -69,4 +72,5 @@ def test_a_bad_record_on_a_worker_is_named(found):
 
 
 def test_the_callable_scores_batches(found, scorer):
-    assert found["map_batches"] == pytest.approx({own.id: own.score for own in scorer.score(orders())}, abs=1e-5)
+    expected = {result.id: result.score for result in scorer.score(orders())}
+    assert found["map_batches"] == pytest.approx(expected, abs=1e-5)

@@ -18,22 +18,25 @@ def tokenizer(language_model):
     return AutoTokenizer.from_pretrained(language_model)
 
 
-def rows(*weights):
-    return [{"context": BROKEN[:end], "response": BROKEN[end], "weight": own} for end, own in enumerate(weights, 1)]
+def make_rows(*weights):
+    rows = []
+    for place, weight in enumerate(weights, 1):
+        rows.append({"context": BROKEN[:place], "response": BROKEN[place], "weight": weight})
+    return rows
 
 
-def weighted_words(tokenizer, examples):
-    return [
-        (tokenizer.convert_ids_to_tokens(label), pytest.approx(weight))
-        for example in examples
-        for label, weight in zip(example["labels"], example["token_weights"], strict=True)
-        if label != -100
-    ]
+def list_weighted_words(tokenizer, examples):
+    words = []
+    for example in examples:
+        for label, weight in zip(example["labels"], example["token_weights"], strict=True):
+            if label != -100:
+                words.append((tokenizer.convert_ids_to_tokens(label), pytest.approx(weight)))
+    return words
 
 
 @pytest.fixture
 def step(language_model, tmp_path):
-    """The loss of one step of plain gradient descent, and what the step does to the weights."""
+    """Return a function that takes one step of gradient descent, and gives its loss and its change to the weights."""
 
     def run(examples, kind=WeightedTrainer, accumulation=1, **options):
         model = AutoModelForCausalLM.from_pretrained(language_model)
@@ -57,11 +60,11 @@ def step(language_model, tmp_path):
 
 
 def test_only_the_reply_and_its_end_are_weighted_and_the_mean_weight_is_one(tokenizer):
-    pairs = [
+    exchanges = [
         {"context": ["Yes"], "response": "Of course", "weight": 0.1},
         {"context": ["A"], "response": "?", "weight": 0.3},
     ]
-    assert weighted_words(tokenizer, weighted_examples(pairs, tokenizer)) == [
+    assert list_weighted_words(tokenizer, weighted_examples(exchanges, tokenizer)) == [
         *[(word, 0.5) for word in ("Of", "course", "<end>")],
         *[(word, 1.5) for word in ("?", "<end>")],
     ]
@@ -72,7 +75,7 @@ def test_a_chat_template_lays_the_conversation_out(tokenizer):
     chat = [{"role": "system", "content": "Hi"}, *messages(["Yes", "user", "double", "ten"])]
     (example,) = weighted_examples([{"messages": chat, "turn_weights": [None, None, 3, None, 1]}], tokenizer)
     assert example["input_ids"] == tokenizer.apply_chat_template(chat)["input_ids"]
-    assert weighted_words(tokenizer, [example]) == [("user", 1.5), ("<end>", 1.5), ("ten", 0.5), ("<end>", 0.5)]
+    assert list_weighted_words(tokenizer, [example]) == [("user", 1.5), ("<end>", 1.5), ("ten", 0.5), ("<end>", 0.5)]
 
 
 @pytest.mark.parametrize("max_length", [2, 3, 8, 21])
@@ -83,11 +86,11 @@ def test_a_long_conversation_loses_no_token_of_a_reply(tokenizer, max_length):
     assert all(labels[0] == -100 for labels in windows["labels"])
     whole = weighted_examples(record, tokenizer)[0]
     expected = [
-        (tokenizer.decode(own), weight)
-        for own, weight in zip(whole["labels"], whole["token_weights"], strict=True)
+        (tokenizer.decode(label), weight)
+        for label, weight in zip(whole["labels"], whole["token_weights"], strict=True)
         if weight
     ]
-    assert weighted_words(tokenizer, list(windows)[::-1]) == expected
+    assert list_weighted_words(tokenizer, list(windows)[::-1]) == expected
 
 
 @pytest.mark.parametrize("form", ["pairs", "records"])
@@ -95,7 +98,7 @@ def test_both_formats_of_weigh_are_read(dicoh, scorer, tokenizer, tmp_path, form
     path = write_lines(tmp_path / "in.jsonl", [{"messages": messages(HOTEL)}])
     dicoh("weigh", path, "-o", tmp_path / "out.jsonl", "--format", form, "--role", "assistant")
     scores = scorer.score([HOTEL])[0].turn_scores[1::2]
-    assert weighted_words(tokenizer, weighted_examples(tmp_path / "out.jsonl", tokenizer)) == [
+    assert list_weighted_words(tokenizer, weighted_examples(tmp_path / "out.jsonl", tokenizer)) == [
         (word, score / fmean(scores))
         for text, score in zip(HOTEL[1::2], scores, strict=True)
         for word in [*tokenizer.tokenize(text), "<end>"]
@@ -103,36 +106,36 @@ def test_both_formats_of_weigh_are_read(dicoh, scorer, tokenizer, tmp_path, form
 
 
 def test_equal_weights_give_the_ordinary_loss(tokenizer, step):
-    def without_weights(batch):
-        padded = pad_examples([own | {"token_weights": [0]} for own in batch])
+    def pad_without_weights(batch):
+        padded = pad_examples([example | {"token_weights": [0]} for example in batch])
         del padded["token_weights"]
         return padded
 
-    examples = weighted_examples(rows(0.3, 0.3, 0.3, 0.3), tokenizer)
-    torch.testing.assert_close(step(examples), step(examples, Trainer, data_collator=without_weights))
+    examples = weighted_examples(make_rows(0.3, 0.3, 0.3, 0.3), tokenizer)
+    torch.testing.assert_close(step(examples), step(examples, Trainer, data_collator=pad_without_weights))
 
 
 def test_a_zero_weight_gives_no_gradient(tokenizer, step):
-    examples = weighted_examples(rows(0, 1), tokenizer)
+    examples = weighted_examples(make_rows(0, 1), tokenizer)
     assert not step(examples.select([0]))[1].any()
     assert step(examples.select([1]))[1].any()
 
 
 def test_accumulated_batches_take_the_step_of_one_large_batch(tokenizer, step):
-    examples = weighted_examples(rows(0.9, 0.0, 0.2, 0.5), tokenizer)
+    examples = weighted_examples(make_rows(0.9, 0.0, 0.2, 0.5), tokenizer)
     whole = step(examples)
     for accumulation in (2, 4):
         torch.testing.assert_close(step(examples, accumulation=accumulation), whole)
-    assert not torch.allclose(whole[1], step(weighted_examples(rows(1, 1, 1, 1), tokenizer))[1], atol=1e-3)
+    assert not torch.allclose(whole[1], step(weighted_examples(make_rows(1, 1, 1, 1), tokenizer))[1], atol=1e-3)
 
 
 @pytest.mark.parametrize(
     ("records", "cause"),
     [
-        (rows(0, 0), "no reply has a weight above zero"),
-        (rows(1, -1), "dialogue 1: a weight is not a number"),
-        (rows("high"), "not a number"),
-        (rows(float("nan")), "not a number"),
+        (make_rows(0, 0), "no reply has a weight above zero"),
+        (make_rows(1, -1), "dialogue 1: a weight is not a number"),
+        (make_rows("high"), "not a number"),
+        (make_rows(float("nan")), "not a number"),
         ([{"utterances": HOTEL, "turn_weights": [1]}], "one entry for each of the 4"),
     ],
 )

@@ -29,7 +29,7 @@ def softmax(values):
     return np.exp(values) / np.exp(values).sum()
 
 
-def lstm(weights, prefix, inputs):
+def run_lstm(weights, prefix, inputs):
     def sigmoid(x):
         return 1 / (1 + np.exp(-x))
 
@@ -43,21 +43,21 @@ def lstm(weights, prefix, inputs):
 
 
 def attend(weights, prefix, inputs):
-    forward = list(lstm(weights, f"{prefix}.forward_lstm", inputs))
-    backward = list(lstm(weights, f"{prefix}.backward_lstm", inputs[::-1]))[::-1]
+    forward = list(run_lstm(weights, f"{prefix}.forward_lstm", inputs))
+    backward = list(run_lstm(weights, f"{prefix}.backward_lstm", inputs[::-1]))[::-1]
     states = np.hstack([forward, backward])
     attention = softmax(states @ weights[f"{prefix}.attention.weight"][0])
     return attention @ states, attention
 
 
-def by_hand(model, dialogue):
+def compute_with_numpy(model, dialogue):
     weights = {name: tensor.double().numpy() for name, tensor in model.state_dict().items()}
     read = [attend(weights, "encoder.bilstm", weights["encoder.word_vectors.weight"][words]) for words in dialogue]
     vectors = np.array([vector for vector, _ in read])
     pooled, attention = attend(weights, "head.bilstm", vectors)
     return {
         "score": (weights["head.output.weight"] @ pooled + weights["head.output.bias"]).item(),
-        "words": np.concatenate([own for _, own in read]),
+        "words": np.concatenate([word_attention for _, word_attention in read]),
         "utterances": attention,
         "acts": vectors @ weights["act_head.weight"].T + weights["act_head.bias"],
     }
@@ -67,7 +67,7 @@ def by_hand(model, dialogue):
 def test_outputs_follow_the_equations(model, row, dialogue):
     with torch.no_grad():
         output = model(INPUT_IDS)
-    expected = by_hand(model, dialogue)
+    expected = compute_with_numpy(model, dialogue)
     assert output.logits[row].item() == pytest.approx(expected["score"], abs=1e-5)
     assert output.score[row].item() == pytest.approx(1 / (1 + math.exp(-expected["score"])), abs=1e-5)
     np.testing.assert_allclose(output.word_attention[row][INPUT_IDS[row] > 2], expected["words"], atol=1e-5)
@@ -78,13 +78,13 @@ def test_outputs_follow_the_equations(model, row, dialogue):
 
 @pytest.mark.parametrize("label", [0, 1])
 def test_losses_follow_the_equations(model, label):
-    first, second = by_hand(model, FIRST), by_hand(model, SECOND)
+    first, second = compute_with_numpy(model, FIRST), compute_with_numpy(model, SECOND)
     original, perturbed = (second, first) if label else (first, second)
     coherence = max(0, 1 - original["score"] + perturbed["score"])
-    acts = sum(
-        np.mean([-math.log(softmax(logits)[act]) for logits, act in zip(own["acts"], labels, strict=True)])
-        for own, labels in ((first, [0, 2, 1]), (second, [1, 0]))
-    )
+    acts = 0
+    for expected, true_acts in ((first, [0, 2, 1]), (second, [1, 0])):
+        probabilities = [softmax(logits)[act] for logits, act in zip(expected["acts"], true_acts, strict=True)]
+        acts -= np.log(probabilities).mean()
     labels, act_labels = torch.tensor([label]), torch.tensor([[0, 2, 1], [1, 0, -100]])
     assert model(INPUT_IDS, labels=labels).loss.item() == pytest.approx(coherence, abs=1e-5)
     assert model(INPUT_IDS, labels=labels, act_labels=act_labels).loss.item() == pytest.approx(

@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from modeling_dicoh import DEFAULT_CHECKPOINT, DiCohConfig, DiCohForCoherence
 from modeling_dicoh.model.packing import pack
-from modeling_dicoh.model.word_overlap import HALF_WEIGHT_RANKS, RECENT_TURNS
+from modeling_dicoh.model.word_overlap import CONTEXT_TURNS, HALF_WEIGHT_RANKS, RECENT_TURNS
 
 from chats import HOTEL
 
@@ -21,30 +21,30 @@ dialogue = st.lists(utterance, min_size=1, max_size=12)
 
 
 @cache
-def tiny(head):
+def make_tiny_model(head):
     torch.manual_seed(0)
     sizes = {"utterance_hidden_size": 4, "dialogue_hidden_size": 5, "turn_hidden_size": 8}
     return DiCohForCoherence(DiCohConfig(12, 6, head=head, act_labels=["a", "b"], **sizes)).eval().requires_grad_(False)
 
 
 def run(head, dialogues):
-    return tiny(head).forward_packed(pack(dialogues, list))
+    return make_tiny_model(head).forward_packed(pack(dialogues, list))
 
 
 @HEADS
-@given(own=dialogue, before=st.lists(dialogue, max_size=20), after=st.lists(dialogue, max_size=3))
-def test_score_does_not_depend_on_batch_mates(head, own, before, after):
-    together = run(head, [*before, own, *after]).logits[len(before)]
-    assert together.item() == pytest.approx(run(head, [own]).logits.item(), abs=1e-5)
+@given(turns=dialogue, before=st.lists(dialogue, max_size=20), after=st.lists(dialogue, max_size=3))
+def test_score_does_not_depend_on_batch_mates(head, turns, before, after):
+    together = run(head, [*before, turns, *after]).logits[len(before)]
+    assert together.item() == pytest.approx(run(head, [turns]).logits.item(), abs=1e-5)
 
 
 @HEADS
-@given(own=dialogue, left=st.integers(0, 4), right=st.integers(0, 4))
-def test_score_does_not_depend_on_padding(head, own, left, right):
-    ids = [token for words in own for token in (*words, 2)]
+@given(turns=dialogue, left=st.integers(0, 4), right=st.integers(0, 4))
+def test_score_does_not_depend_on_padding(head, turns, left, right):
+    ids = [token for words in turns for token in (*words, 2)]
     mask = torch.tensor([[0] * left + [1] * len(ids) + [0] * right])
-    padded = tiny(head)(torch.tensor([[5] * left + ids + [7] * right]), mask)
-    assert padded.logits.item() == pytest.approx(run(head, [own]).logits.item(), abs=1e-5)
+    padded = make_tiny_model(head)(torch.tensor([[5] * left + ids + [7] * right]), mask)
+    assert padded.logits.item() == pytest.approx(run(head, [turns]).logits.item(), abs=1e-5)
 
 
 @given(dialogue, dialogue)
@@ -54,33 +54,34 @@ def test_a_turn_score_does_not_change_when_later_turns_are_added(start, rest):
 
 
 @given(dialogue)
-def test_the_score_is_the_geometric_mean_of_the_turn_scores(own):
-    output = run("turn", [own])
-    assert output.score.item() == pytest.approx(math.prod(output.turn_scores.tolist()) ** (1 / len(own)), rel=1e-5)
+def test_the_score_is_the_geometric_mean_of_the_turn_scores(turns):
+    output = run("turn", [turns])
+    assert output.score.item() == pytest.approx(math.prod(output.turn_scores.tolist()) ** (1 / len(turns)), rel=1e-5)
 
 
 @given(st.lists(dialogue, min_size=1, max_size=3))
 def test_word_overlap_counts_what_sets_count(dialogues):
-    batch, model = pack(dialogues, list), tiny("turn")
+    batch, model = pack(dialogues, list), make_tiny_model("turn")
     reading = model.head.read(model.encoder(batch), batch)
     features = reading.overlap.features(batch.turns, torch.arange(len(batch.turns)), reading.earlier)
     counts = features.view(len(batch.turns), -1, len(HALF_WEIGHT_RANKS))[:, : RECENT_TURNS + 1, 0].expm1().round()
     expected = []
-    for own in dialogues:
-        for place, words in enumerate(own):
-            before = [set(other) - {1} for other in own[:place][::-1]] + [set()] * 8
-            expected.append([len(set(words) & other) for other in (set().union(*before[:8]), *before[:RECENT_TURNS])])
+    for turns in dialogues:
+        for place, words in enumerate(turns):
+            before = [set(other) - {1} for other in reversed(turns[:place])] + [set()] * CONTEXT_TURNS
+            whole_context = set().union(*before[:CONTEXT_TURNS])
+            expected.append([len(set(words) & other) for other in (whole_context, *before[:RECENT_TURNS])])
     assert counts.tolist() == expected
 
 
 @HEADS
 def test_save_and_load_round_trip(head, tmp_path):
-    tiny(head).save_pretrained(tmp_path)
+    make_tiny_model(head).save_pretrained(tmp_path)
     loaded = AutoModelForSequenceClassification.from_pretrained(tmp_path)
     assert isinstance(loaded, DiCohForCoherence)
-    torch.testing.assert_close(loaded.state_dict(), tiny(head).state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(loaded.state_dict(), make_tiny_model(head).state_dict(), rtol=0, atol=0)
     ids = torch.tensor([[3, 4, 2, 5]])
-    assert loaded(ids).logits.item() == pytest.approx(tiny(head)(ids).logits.item(), abs=1e-6)
+    assert loaded(ids).logits.item() == pytest.approx(make_tiny_model(head)(ids).logits.item(), abs=1e-6)
 
 
 def test_word_vectors_stay_frozen_after_loading(trained):
@@ -104,11 +105,11 @@ def test_the_auto_classes_give_the_scorer_s_scores(scorer):
 
 def test_a_dialogue_without_words_is_refused():
     with pytest.raises(ValueError, match="no words"):
-        tiny("turn")(torch.tensor([[3, 4], [2, 0]]))
+        make_tiny_model("turn")(torch.tensor([[3, 4], [2, 0]]))
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    tiny("turn").save_pretrained(tmp_path)
+    make_tiny_model("turn").save_pretrained(tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
     (tmp_path / "config.json").write_text(json.dumps(config | {"format_version": 99}))
     with pytest.raises(ValueError, match="Upgrade dicoh"):

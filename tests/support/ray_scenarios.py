@@ -1,4 +1,4 @@
-"""Runs on a real Ray, and prints what happened as JSON. `test_ray.py` starts it with no route out."""
+"""Runs scenarios on a real Ray, and writes what happened as JSON. `test_ray.py` starts it with no route out."""
 
 import contextlib
 import io
@@ -20,7 +20,7 @@ def dicoh(*arguments):
 
 
 def kill_a_reading_worker(found):
-    """Waits until a process of this Ray has an input file open, which only a worker in mid-task has."""
+    """Kill the first worker of this Ray that has a large input open, and note how many workers there were."""
     deadline = time.monotonic() + 200
     while not found and time.monotonic() < deadline:
         workers = []
