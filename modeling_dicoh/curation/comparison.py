@@ -20,13 +20,11 @@ class System:
         name: The system's name, or the label of its log.
         scores_by_id: The scores under each dialogue id. A log may use an id more than once.
         unscored: The number of dialogues that have no score.
-        warned: The number of scored dialogues that have a warning.
     """
 
     name: str
     scores_by_id: dict[str, list[float]] = field(default_factory=dict)
     unscored: int = 0
-    warned: int = 0
 
     @property
     def scores(self) -> list[float]:
@@ -73,7 +71,6 @@ def collect_systems(results: Iterable[tuple[str, DialogueScore]]) -> list[System
             system.unscored += 1
         else:
             system.scores_by_id.setdefault(str(result.id), []).append(result.score)
-            system.warned += bool(result.warnings)
     return list(systems.values())
 
 

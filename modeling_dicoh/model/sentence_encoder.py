@@ -55,6 +55,9 @@ class SentenceEncoder(Encoder):
             return f"the frozen sentence encoder in `{ENCODER_FOLDER}/`, which has a licence of its own"
         return f"the frozen sentence encoder `{self.name}`, which is fetched on first use and has a licence of its own"
 
+    def fetch_pretrained(self) -> Path:
+        return self.load_frozen().folder
+
     def set_source(self, folder: Path) -> None:
         if self.name == BUNDLED:
             self.config.sentence_encoder = str(folder / ENCODER_FOLDER)
@@ -63,7 +66,7 @@ class SentenceEncoder(Encoder):
         """Copy an encoder that is not on the Hub into the checkpoint. Its path would mean nothing elsewhere."""
         if not os.path.isabs(self.name):
             return
-        folder = self.load_frozen().folder
+        folder = self.fetch_pretrained()
         for pattern in ENCODER_FILES:
             for path in folder.glob(pattern):
                 files[f"{ENCODER_FOLDER}/{path.name}"] = path

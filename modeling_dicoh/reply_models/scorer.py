@@ -17,6 +17,7 @@ from dataset_scripts.objects import as_dialogues
 
 from ..model.modeling_pairs import PairModel
 from ..scoring.batching import make_batches
+from ..scoring.forking import limit_threads_after_fork
 from ..storage.loading import choose_device, load_any_checkpoint
 from ..storage.locating import Checkpoint
 from ..storage.saving import save_complete_folder
@@ -45,6 +46,7 @@ class PairScorer:
         self.model = model.eval()
         self.tokenizer = tokenizer
         self.preprocessor = Preprocessor(tokenizer, model.config, tagger)
+        limit_threads_after_fork()
 
     @classmethod
     def from_pretrained(cls, model: Checkpoint, *, device: str | torch.device | None = None) -> "PairScorer":

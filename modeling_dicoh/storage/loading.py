@@ -13,7 +13,6 @@ from dataset_scripts.errors import InputError, first_line
 from ..model import MODEL_OF_TYPE, DiCohForCoherence
 from ..model.folder import WEIGHTS_FILE, WORD_VECTORS, WORD_VECTORS_FILE
 from ..model.saving import CompleteFolderModel
-from ..model.sentence_encoder import SentenceEncoder
 from ..model.tokenizer_files import VOCABULARY_FILE
 from ..tokenization.subwords import build_subword_tokenizer
 from .locating import CHOICES, Checkpoint, is_shipped, locate
@@ -85,10 +84,10 @@ def _load_model(folder: Path) -> CompleteFolderModel:
 
 
 def _load_tokenizer(model: CompleteFolderModel, folder: Path) -> PreTrainedTokenizerFast:
-    if isinstance(model.encoder, SentenceEncoder):
-        frozen = model.encoder.load_frozen()  # Fetched now, so that a failure comes before any work.
-        if is_shipped(folder):  # These leave out their encoder's tokenizer, to keep the package small.
-            model.borrowed_tokenizer, _ = build_subword_tokenizer(frozen.folder)
+    if isinstance(model, DiCohForCoherence):
+        pretrained = model.encoder.fetch_pretrained()  # Now, so that a failure comes before any work.
+        if pretrained and is_shipped(folder):  # These leave out their encoder's tokenizer, to keep the package small.
+            model.borrowed_tokenizer, _ = build_subword_tokenizer(pretrained)
             return model.borrowed_tokenizer
     return PreTrainedTokenizerFast.from_pretrained(_require(folder, VOCABULARY_FILE).parent)
 

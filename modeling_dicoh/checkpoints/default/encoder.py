@@ -41,6 +41,10 @@ class Encoder(nn.Module):
         """Say for the card what the trained parameters stand on."""
         raise NotImplementedError
 
+    def fetch_pretrained(self) -> Path | None:
+        """Fetch the pretrained model that this encoder stands on, if there is one, and return its folder."""
+        return None
+
     def set_source(self, folder: Path) -> None:
         """Note the folder that the checkpoint was loaded from."""
 

@@ -1,4 +1,4 @@
-"""Recurrent layers over sequences of mixed length, with little padding."""
+"""Runs recurrent layers over sequences of mixed length, with little padding."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -17,7 +17,8 @@ MAX_GROUP_STEPS = 4096  # Keeps a group's states in the processor's cache, and b
 MAX_LONG_GROUP_STEPS = 65536
 FULL_GROUP = 16  # Fewer sequences leave the matrix units idle, which costs more than padding does.
 BLOCK_ROWS = 512
-GOOD_FILL, LEAST_FILL = 0.7, 0.4  # The shortest member's share of the longest: in a full group, and in a small one.
+GOOD_FILL = 0.7  # In a full group, the shortest member is at least this share of the longest.
+LEAST_FILL = 0.4  # The same for a group that would otherwise be too small.
 
 
 class LengthGroup(NamedTuple):
@@ -29,29 +30,40 @@ class LengthGroup(NamedTuple):
     mask: Tensor  # (steps, sequences) true at real steps
 
 
-def _rounded_up(count: int, digits: int = 4) -> int:
-    """To that many binary digits. oneDNN compiles and keeps a kernel for each shape, which costs time and memory."""
-    return count + -count % (1 << max(count.bit_length() - digits, 0))
+def _round_up(count: int, digits: int = 4) -> int:
+    """Round a count up to a few significant binary digits, so that few tensor shapes occur.
+
+    oneDNN compiles and keeps a kernel for each shape, which costs time and memory.
+    """
+    unit = 1 << max(count.bit_length() - digits, 0)
+    return count + -count % unit
 
 
 def group_by_length(lengths: Tensor) -> Iterator[LengthGroup]:
-    """Group sequences, longest first, in few shapes: a group's size is a power of two."""
+    """Yield groups of sequences of similar length, the longest first."""
     starts = starts_of(lengths)
-    negated, order = torch.sort(-lengths, stable=True)
+    negated, order = torch.sort(-lengths, stable=True)  # Negated, because bisection needs an ascending list.
     ascending = negated.tolist()
     first = 0
     while first < len(ascending):
-        longest = -ascending[first]
-        similar, passable = (bisect_right(ascending, -longest * fill) - first for fill in (GOOD_FILL, LEAST_FILL))
-        size = min(similar, MAX_GROUP_STEPS // longest)
-        if size < FULL_GROUP:
-            size = max(1, min(passable, FULL_GROUP, MAX_LONG_GROUP_STEPS // longest))
-        size = 2 ** (size.bit_length() - 1)
+        size = _choose_group_size(ascending, first)
         members = order[first : first + size]
-        steps = torch.arange(_rounded_up(longest), device=lengths.device)[:, None]
-        own = lengths[members]
-        yield LengthGroup(members, own, starts[members] + torch.minimum(steps, own - 1), steps < own)
+        member_lengths = lengths[members]
+        steps = torch.arange(_round_up(-ascending[first]), device=lengths.device)[:, None]
+        positions = starts[members] + torch.minimum(steps, member_lengths - 1)
+        yield LengthGroup(members, member_lengths, positions, steps < member_lengths)
         first += size
+
+
+def _choose_group_size(negated_lengths: list[int], first: int) -> int:
+    """Return how many sequences to take from ``first`` on. It is a power of two, so that few shapes occur."""
+    longest = -negated_lengths[first]
+    similar = bisect_right(negated_lengths, -longest * GOOD_FILL) - first
+    size = min(similar, MAX_GROUP_STEPS // longest)
+    if size < FULL_GROUP:
+        passable = bisect_right(negated_lengths, -longest * LEAST_FILL) - first
+        size = max(1, min(passable, FULL_GROUP, MAX_LONG_GROUP_STEPS // longest))
+    return 2 ** (size.bit_length() - 1)
 
 
 def join_in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
@@ -65,18 +77,24 @@ def _cpu_has_bfloat16() -> bool:
 
 
 def run_lstm(lstm: nn.RNNBase, inputs: Tensor) -> Tensor:
-    """The states of an LSTM or a GRU over ``(steps, sequences, features)``."""
+    """Return the states of an LSTM or a GRU over inputs of shape ``(steps, sequences, features)``."""
     # Under autocast, the fused CPU kernel crashes on a processor that lacks the narrow type.
     can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()
-    with torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext():
-        return lstm(inputs.to(lstm.all_weights[0][0].dtype))[0]
+    precision = torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext()
+    with precision:
+        states, _ = lstm(inputs.to(lstm.all_weights[0][0].dtype))
+    return states
 
 
 def apply_in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    """Apply a function of rows. When scoring on a CPU, a block at a time: one shape, and all of it in the cache."""
+    """Apply a function that treats each row of its tensors independently.
+
+    When scoring on a CPU, it gets a block of rows at a time. Blocks have one shape, and fit in the processor's cache.
+    """
     if len(tensors[0]) <= BLOCK_ROWS or not (tensors[0].is_cpu and torch.is_inference_mode_enabled()):
         return function(*tensors)
-    return torch.cat([function(*block) for block in zip(*(own.split(BLOCK_ROWS) for own in tensors), strict=True)])
+    blocks_by_tensor = [tensor.split(BLOCK_ROWS) for tensor in tensors]
+    return torch.cat([function(*blocks) for blocks in zip(*blocks_by_tensor, strict=True)])
 
 
 class Dense(nn.Linear):
@@ -84,11 +102,11 @@ class Dense(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu and torch.is_autocast_enabled("cpu"):
-            padding = _rounded_up(len(input), digits=3) - len(input)
+            padding = _round_up(len(input), digits=3) - len(input)
             return super().forward(nn.functional.pad(input, (0, 0, 0, padding)))[: len(input)]
-        return apply_in_blocks(self._block, input)
+        return apply_in_blocks(self._forward_block, input)
 
-    def _block(self, rows: Tensor) -> Tensor:
+    def _forward_block(self, rows: Tensor) -> Tensor:
         is_scoring = rows.is_cpu and rows.dtype == torch.float32 and torch.is_inference_mode_enabled()
         if is_scoring and len(rows) == BLOCK_ROWS and mkldnn.is_available() and mkldnn.enabled:
             # PyTorch gives float32 to MKL, which leaves the wide vector units of other makers' processors idle.
@@ -116,17 +134,24 @@ class AttentiveBiLSTM(nn.Module):
         self.attention = nn.Linear(2 * hidden_size, 1, bias=False)
 
     def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Pooled:
-        """Read sequences of the given lengths, whose ``items`` lie end to end and are rows of ``table``."""
+        """Read each sequence in both directions, and pool its states.
+
+        Args:
+            table: The input vectors, one a row.
+            items: The rows of ``table`` that make up the sequences, end to end.
+            lengths: The number of items in each sequence.
+        """
         groups = list(group_by_length(lengths))
-        results = [self._read(table, items, group) for group in groups]
+        results = [self._read_group(table, items, group) for group in groups]
         members = [group.members for group in groups]
+        positions = [group.positions[group.mask] for group in groups]
         return Pooled(
-            join_in_order([result.vectors for result in results], members),
-            join_in_order([result.attention for result in results], [group.positions[group.mask] for group in groups]),
-            join_in_order([result.ends for result in results], members),
+            vectors=join_in_order([result.vectors for result in results], members),
+            attention=join_in_order([result.attention for result in results], positions),
+            ends=join_in_order([result.ends for result in results], members),
         )
 
-    def _read(self, table: Tensor, items: Tensor, group: LengthGroup) -> Pooled:
+    def _read_group(self, table: Tensor, items: Tensor, group: LengthGroup) -> Pooled:
         steps = torch.arange(len(group.mask), device=table.device)[:, None]
         # Reverse within each length, so that padding never reaches the backward state.
         mirror = torch.where(group.mask, group.lengths - 1 - steps, steps)
@@ -138,21 +163,23 @@ class AttentiveBiLSTM(nn.Module):
         forward_vector, backward_vector = self.attention.weight[0].to(forward.dtype).chunk(2)
         logits = (forward * forward_vector).sum(2) + (backward * backward_vector).sum(2).gather(0, mirror)
         weights = logits.float().masked_fill(~group.mask, -torch.inf).softmax(dim=0).to(forward.dtype)
-        vectors = [(weights[..., None] * forward).sum(0), (weights.gather(0, mirror)[..., None] * backward).sum(0)]
+        forward_pooled = (weights[..., None] * forward).sum(0)  # (sequences, hidden)
+        backward_pooled = (weights.gather(0, mirror)[..., None] * backward).sum(0)
 
         last = (group.lengths - 1) * len(group.members) + torch.arange(len(group.members), device=table.device)
         ends = [states.flatten(0, 1).index_select(0, last) for states in (forward, backward)]
-        return Pooled(torch.cat(vectors, dim=1), weights[group.mask], torch.cat(ends, dim=1))
+        return Pooled(torch.cat([forward_pooled, backward_pooled], dim=1), weights[group.mask], torch.cat(ends, dim=1))
 
 
 class CausalLSTM(nn.Module):
-    """A forward-only LSTM that returns its state after every item."""
+    """A forward-only LSTM, whose state at an item depends on nothing after it."""
 
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(input_size, hidden_size)
 
     def forward(self, table: Tensor, items: Tensor, lengths: Tensor) -> Tensor:
+        """Return the state after each item. The arguments are those of :meth:`AttentiveBiLSTM.forward`."""
         states, places = [], []
         for group in group_by_length(lengths):
             real = group.mask.flatten().nonzero()[:, 0]

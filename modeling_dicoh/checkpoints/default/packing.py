@@ -1,4 +1,4 @@
-"""The batch form that the model runs on: each distinct utterance once, and dialogues as indices into them."""
+"""Packs dialogues for the model: each distinct utterance once, and each dialogue as indices into them."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain
@@ -43,13 +43,23 @@ def pack(
 ) -> PackedDialogues:
     """Pack dialogues, calling ``tokenize`` once on their distinct utterances."""
     index: UtteranceIndex[Utterance] = UtteranceIndex()
-    turns = [[index[utterance] for utterance in dialogue] for dialogue in dialogues]
-    return PackedDialogues(*flatten(tokenize(list(index))), *flatten(turns))
+    numbered = []
+    for dialogue in dialogues:
+        numbered.append([index[utterance] for utterance in dialogue])
+    words, utterance_lengths = flatten(tokenize(list(index)))
+    turns, dialogue_lengths = flatten(numbered)
+    return PackedDialogues(words, utterance_lengths, turns, dialogue_lengths)
 
 
 def pack_lines(input_ids: Tensor, is_word: Tensor) -> PackedDialogues:
-    """Pack rows of tokens in which every run of words is one utterance."""
-    opens_utterance = is_word & ~torch.nn.functional.pad(is_word, (1, 0))[:, :-1]
+    """Pack rows of tokens in which every run of words is one utterance.
+
+    Args:
+        input_ids: A row of token ids for each dialogue.
+        is_word: For each token, whether it is a word rather than a newline or padding.
+    """
+    follows_word = torch.nn.functional.pad(is_word, (1, 0))[:, :-1]
+    opens_utterance = is_word & ~follows_word
     dialogue_lengths = opens_utterance.sum(dim=1)
     if not dialogue_lengths.all():
         raise ValueError("a dialogue holds no words. Give one utterance a line.")
@@ -59,27 +69,28 @@ def pack_lines(input_ids: Tensor, is_word: Tensor) -> PackedDialogues:
 
 
 def starts_of(lengths: Tensor) -> Tensor:
-    """Where each sequence begins when they lie end to end."""
+    """Return where each sequence begins when they lie end to end."""
     return lengths.cumsum(dim=0) - lengths
 
 
 def offsets_in(lengths: Tensor) -> Tensor:
-    """For each item of sequences that lie end to end, its position in its own sequence."""
+    """Return the position of each item within its sequence, for sequences that lie end to end."""
     starts = starts_of(lengths).repeat_interleave(lengths)
     return torch.arange(len(starts), device=lengths.device) - starts
 
 
 def spans(starts: Tensor, lengths: Tensor) -> Tensor:
-    """``range(start, start + length)`` for each start and length, end to end."""
+    """Return ``range(start, start + length)`` for each start and length, end to end."""
     return starts.repeat_interleave(lengths) + offsets_in(lengths)
 
 
 def sum_within(values: Tensor, lengths: Tensor) -> Tensor:
-    """The sum of each sequence."""
+    """Return the sum of each sequence, for values that lie end to end."""
     sums = values.new_zeros(len(lengths), *values.shape[1:])
     return sums.index_add(0, torch.repeat_interleave(lengths), values)
 
 
 def pad(values: Tensor, lengths: Tensor, fill: float) -> Tensor:
-    """Sequences that lie end to end, as the rows of one right-padded tensor."""
-    return torch.nn.utils.rnn.pad_sequence(list(values.split(lengths.tolist())), batch_first=True, padding_value=fill)
+    """Return sequences that lie end to end as the rows of one tensor, padded on the right with ``fill``."""
+    sequences = list(values.split(lengths.tolist()))
+    return torch.nn.utils.rnn.pad_sequence(sequences, batch_first=True, padding_value=fill)

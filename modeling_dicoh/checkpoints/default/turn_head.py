@@ -1,4 +1,4 @@
-"""The turn head: one logit for each utterance, from that utterance and those before it."""
+"""Defines the turn head, which scores each utterance from that utterance and those before it."""
 
 from functools import partial
 from typing import NamedTuple
@@ -35,6 +35,15 @@ def _take_cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) ->
             return (left @ right.T)[rows[:, None], columns]
     chosen = embedding(rows, left)
     return torch.stack([(chosen * embedding(column, right)).sum(dim=1) for column in columns.unbind(dim=1)], dim=1)
+
+
+def _find_earlier_utterances(batch: PackedDialogues) -> Tensor:
+    """Return the utterances that precede each turn, the latest first, with -1 before its dialogue's opening."""
+    device = batch.turns.device
+    back = torch.arange(1, CONTEXT_TURNS + 1, device=device)
+    earlier_turns = (torch.arange(len(batch.turns), device=device)[:, None] - back).clamp(min=0)
+    is_before_opening = back > offsets_in(batch.dialogue_lengths)[:, None]
+    return batch.turns[earlier_turns].masked_fill(is_before_opening, -1)
 
 
 class TurnHead(nn.Module):
@@ -82,10 +91,7 @@ class TurnHead(nn.Module):
         means = utterances.means
         vectors = apply_in_blocks(self._make_vectors, utterances.vectors, utterances.ends, means)
         topics = nn.functional.pad(apply_in_blocks(self._make_topics, means), (0, 0, 0, 1))
-
-        back = torch.arange(1, CONTEXT_TURNS + 1, device=means.device)
-        before = (torch.arange(len(batch.turns), device=means.device)[:, None] - back).clamp(min=0)
-        earlier = batch.turns[before].masked_fill(back > offsets_in(batch.dialogue_lengths)[:, None], -1)
+        earlier = _find_earlier_utterances(batch)
 
         # Rolling gives an opening the end of another dialogue as its context; `judge_openings` replaces its logit.
         states = self.dropout(self.dialogue(vectors, batch.turns, batch.dialogue_lengths)).roll(1, dims=0)
@@ -95,7 +101,7 @@ class TurnHead(nn.Module):
             replies=self.reply(vectors),
             keys=self.key(vectors),
             topics=topics,
-            queries=apply_in_blocks(lambda *parts: self.query(torch.cat(parts, dim=1)), states, previous),
+            queries=apply_in_blocks(self._make_queries, states, previous),
             contexts=self.context(states),
             context_topics=normalize(embedding_bag(earlier % len(topics), topics, mode="sum")),
             earlier=earlier,
@@ -108,8 +114,17 @@ class TurnHead(nn.Module):
     def _make_topics(self, means: Tensor) -> Tensor:
         return normalize(means + self.topic(means).to(means.dtype))
 
+    def _make_queries(self, states: Tensor, previous: Tensor) -> Tensor:
+        return self.query(torch.cat([states, previous], dim=1))
+
     def judge(self, reading: Reading, replies: Tensor, turns: Tensor) -> Tensor:
-        """Return the uncalibrated logit that each utterance of ``replies`` is the right one at the turn beside it."""
+        """Return the uncalibrated logit that each reply is the right one at its turn.
+
+        Args:
+            reading: The batch, from :meth:`read`.
+            replies: The utterances to judge, as indices among the batch's distinct utterances.
+            turns: For each reply, the turn at which it is imagined, as an index among the batch's turns.
+        """
         earlier = reading.earlier[turns]
         recent = earlier[:, :RECENT_TURNS]
         products = embedding(replies, reading.keys) * embedding(turns, reading.queries)
