@@ -1,6 +1,6 @@
 """Refuses, before any work is done, an output that cannot be written or that would destroy an input."""
 
-import filecmp
+import hashlib
 import os
 import sys
 import tempfile
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .atomic import STAGE_PREFIX, is_stream
 from .errors import InputError
-from .inputs import list_files_read
+from .inputs import UNREADABLE, list_files_read
 from .source import Source
 
 
@@ -22,23 +22,46 @@ def check_outputs(
         outputs: The paths that a command will write.
         sources: What it reads.
         may_be_folders: Whether the command can write a folder.
-        may_equal_input: Whether an earlier run can have left an exact copy of the input at an output.
+        may_equal_input: Whether an earlier run can have left a copy of the input at an output. The command must then
+            ask :func:`equals_piped_input` itself, before it writes anything else there.
     """
     if Path("-") in outputs:
         raise InputError("this command cannot write to standard output. Name a file.")
+    for output in outputs:
+        try:
+            output.resolve()
+        except RuntimeError as error:
+            raise InputError(f"{output}: this link leads back to itself. Name another output.") from error
     if len({output.resolve() for output in outputs}) < len(outputs):
         raise InputError(f"{outputs[0]}: both outputs have this name. Give each its own.")
     for output in outputs:
         if is_stream(output):
             continue
+        if not may_equal_input and equals_piped_input(output, sources):
+            raise refuse_to_overwrite(output)
         for source in sources:
-            if _holds_input(output, source) or _was_piped_in(output, source, may_equal_input):
-                raise InputError(f"{output}: this would write over the input. Name another output.")
+            if _holds_input(output, source) or (source.is_copy and _is_standard_input(output)):
+                raise refuse_to_overwrite(output)
             if _is_on_disk(source) and output.resolve().is_relative_to(Path(str(source.entry)).resolve()):
                 raise InputError(f"{output}: this lies inside the input folder. Name an output outside it.")
         if output.is_dir() and not may_be_folders:
             raise InputError(f"{output}: this is a folder. Name a file.")
         check_writable(output)
+
+
+def refuse_to_overwrite(output: Path) -> InputError:
+    return InputError(f"{output}: this would write over the input. Name another output.")
+
+
+def equals_piped_input(output: Path, sources: Sequence[Source]) -> bool:
+    """Tell whether a file holds what came through a pipe, gzipped or not. The pipe cannot tell which file fed it."""
+    piped = [source for source in sources if source.is_copy]
+    if not (piped and output.is_file()):
+        return False
+    try:
+        return _hash_content(Source(output, str(output))) in map(_hash_content, piped)
+    except UNREADABLE:
+        return False
 
 
 def check_writable(output: Path) -> None:
@@ -69,13 +92,16 @@ def _holds_input(output: Path, source: Source) -> bool:
     return False
 
 
-def _was_piped_in(output: Path, source: Source, may_equal_input: bool) -> bool:
-    if not (source.is_copy and output.is_file()):
-        return False
-    if not may_equal_input:
-        # A pipe does not tell which file fed it, but the content does.
-        return filecmp.cmp(str(source.entry), output, shallow=False)
+def _is_standard_input(output: Path) -> bool:
     try:
         return os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
-    except (OSError, ValueError):  # Standard input is closed, or is no file.
+    except (OSError, ValueError):  # There is no such output yet, or standard input is closed or is no file.
         return False
+
+
+def _hash_content(source: Source) -> bytes:
+    digest = hashlib.sha256()
+    with source.open() as stream:
+        while chunk := stream.read(2**20):
+            digest.update(chunk)
+    return digest.digest()

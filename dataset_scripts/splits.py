@@ -4,6 +4,7 @@ The division depends on each dialogue's text alone. So every command agrees on i
 the input, and copies of a dialogue stay together.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
@@ -14,7 +15,7 @@ SPLITS = ("train", "validation", "test")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"valid": "validation", "val": "validation", "dev": "validation"}
 FEWEST_HELD_OUT = 2  # An utterance can only be replaced from another dialogue.
 
-# By "hash", a dialogue's split never changes, and the shares are only near a tenth. By "rank" of the hashes they are
+# By "hash", a dialogue keeps its split, and the shares are only near a tenth. By "rank" of the hashes they are
 # exact, but the borders move as a corpus grows. Runs and checkpoints of format version 1 were made by rank.
 SplitRule = Literal["hash", "rank"]
 
@@ -51,7 +52,7 @@ def assign_splits(dialogues: Iterable[Dialogue], rule: SplitRule = "hash") -> di
 def split_for_training(dialogues: Iterable[Dialogue], min_utterances: int, rule: SplitRule) -> TrainingSplit:
     """Choose the dialogues to train and to validate on. The test split is set aside unseen.
 
-    A corpus that has too few to validate on takes a tenth of its training dialogues for that.
+    A corpus that has none to validate on takes a tenth of its training dialogues for that.
     """
     splits = assign_splits(dialogues, rule)
     train = [dialogue for dialogue in splits["train"] if len(dialogue.utterances) >= min_utterances]
@@ -60,10 +61,6 @@ def split_for_training(dialogues: Iterable[Dialogue], min_utterances: int, rule:
 
     if not validation:
         train, validation = hold_out(train, 1, rule)
-    was_given = any(dialogue.split == "validation" for dialogue in validation)
-    if rule == "hash" and len(validation) < FEWEST_HELD_OUT and not was_given:
-        train, borrowed = hold_out(train, 1, "rank")
-        validation += borrowed
     return TrainingSplit(train, validation, too_short)
 
 
@@ -71,10 +68,11 @@ def hold_out(dialogues: Sequence[Dialogue], tenths: int, rule: SplitRule) -> lis
     """Set some tenths aside, and return the rest followed by each of them, all in input order."""
     digests = [text_digest(texts(dialogue.utterances)) for dialogue in dialogues]
     distinct = sorted(set(digests))
+    fewest = min(FEWEST_HELD_OUT, len(distinct) // (tenths + 1))
     if rule == "hash":
-        tenth_of = {digest: int(digest, 16) * 10 // 16 ** len(digest) for digest in distinct}
+        tenth_of = _assign_by_hash(distinct, tenths, fewest)
     else:
-        size = max(round(len(distinct) / 10), min(FEWEST_HELD_OUT, len(distinct) // (tenths + 1)))
+        size = max(round(len(distinct) / 10), fewest)
         tenth_of = {digest: rank // size for rank, digest in enumerate(distinct[: tenths * size])}
 
     rest: list[Dialogue] = []
@@ -86,3 +84,19 @@ def hold_out(dialogues: Sequence[Dialogue], tenths: int, rule: SplitRule) -> lis
         else:
             rest.append(dialogue)
     return [rest, *held_out]
+
+
+def _assign_by_hash(sorted_digests: Sequence[str], tenths: int, fewest: int) -> dict[str, int]:
+    """Give each digest the tenth of all possible digests that it lies in.
+
+    In a tiny corpus, a held-out tenth with too few borrows the lowest of the rest. More dialogues only ever end such
+    a loan, so one that was trained on is never held out later.
+    """
+    tenth_of = {digest: int(digest, 16) * 10 // 16 ** len(digest) for digest in sorted_digests}
+    spare = [digest for digest in sorted_digests if tenth_of[digest] >= tenths][:-1]
+    sizes = Counter(tenth_of.values())
+    for tenth in range(tenths):
+        missing = max(fewest - sizes[tenth], 0)
+        tenth_of.update(dict.fromkeys(spare[:missing], tenth))
+        spare = spare[missing:]
+    return tenth_of

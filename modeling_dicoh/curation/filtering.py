@@ -15,6 +15,7 @@ from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.inputs import Input, read_dialogues, resolve_inputs
 from dataset_scripts.options import ReadOptions
+from dataset_scripts.output_checks import equals_piped_input, refuse_to_overwrite
 from dataset_scripts.outputs import Output
 
 from ..scoring.result import UNKNOWN_WORDS, DialogueScore
@@ -118,6 +119,9 @@ def filter_dialogues(
         if not figures:
             raise InputError(f"{sources[0].label}: no valid dialogues in it. Mend the records.")
         decisions = rule.decide(np.asarray(figures))
+        for is_kept, output in outputs.items():
+            if (decisions != is_kept).any() and equals_piped_input(output.path, sources):
+                raise refuse_to_overwrite(output.path)
         _write(read_dialogues(sources, options.quietly()), decisions, outputs, sources[0].label)
 
     kept_count = int(decisions.sum())

@@ -1,18 +1,20 @@
 """Chooses the dialogues to measure a model on, so that they are not ones that it was trained on."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dataset_scripts.corpora import Corpora, merge_by_short_name
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
+from dataset_scripts.perturbed.perturbations import Turns
 from dataset_scripts.splits import SplitRule, assign_splits, split_for_training
 
+from ..model.licence import NOT_STATED
 from ..model.saving import CompleteFolderModel
 from ..storage.locating import is_shipped
 from ..storage.record import read_record
-from ..storage.seen import hash_dialogue, read_seen
+from ..storage.seen import IS_LISTED, hash_dialogue, read_seen
 
 logger = logging.getLogger(__name__)
 
@@ -30,16 +32,24 @@ class TrainingHistory:
         record = (read_record(folder) if folder else None) or {}
         recipe = record.get("settings", {}).get("recipe", {})
         self._is_shipped = folder is not None and is_shipped(folder)
-        self._counts: dict[str, int] = record.get("corpora", {})
-        self._names = {*self._counts, *record.get("earlier_corpora", ())}
+        self._last_corpora = list(record.get("corpora", ()))
         self._rule: SplitRule = recipe.get("split_rule", "hash")
         self._min_utterances = recipe.get("min_utterances", 2)
-        self._seen = read_seen(model)
+        seen = read_seen(model)
+        self._seen = seen or set()
+
+        # A corpus whose dialogues the folder does not list can be told only by its name or by its size.
+        self._unlisted = [credit for credit in model.config.credits or () if seen is None or not credit.get(IS_LISTED)]
+        self._unlisted_names = {credit["title"] for credit in self._unlisted}
+        if self._unlisted:
+            self._unlisted_names.update(record.get("earlier_corpora", ()))
+        if seen is None:
+            self._unlisted_names.update(self._last_corpora)
 
     def group_as_in_training(self, corpora: Corpora) -> Corpora:
         """Join the files that the model's run took for one corpus, so that they are divided as they were then."""
         if self._rule == "rank":
-            return merge_by_short_name(corpora, only=self._counts)
+            return merge_by_short_name(corpora, only=self._last_corpora)
         return corpora
 
     def select(
@@ -54,10 +64,10 @@ class TrainingHistory:
             rule: How to divide dialogues that name no split. By default, as in the model's training.
         """
         seen_count = sum(map(self._has_seen, dialogues))
-        is_known = seen_count > 0 or self._resembles_training_corpus(name, dialogues)
-        if rule is None:
-            # A shipped checkpoint's rule matters only for the corpora that it was trained on.
-            rule = "hash" if self._is_shipped and not is_known else self._rule
+        unlisted_rule = self._recognise_unlisted(name, dialogues)
+        is_known = seen_count > 0 or unlisted_rule is not None
+        # A shipped checkpoint's rule matters only for the corpora that it was trained on.
+        rule = rule or unlisted_rule or ("hash" if self._is_shipped else self._rule)
         splits = assign_splits(dialogues, rule)
         for held_out in ("validation", "test"):
             splits[held_out] = [dialogue for dialogue in splits[held_out] if not self._has_seen(dialogue)]
@@ -74,23 +84,28 @@ class TrainingHistory:
             return Selection(split, splits[split])
         if seen_count:
             logger.warning("%s: the model was trained on %s of these dialogues.", name, f"{seen_count:,}")
-        elif self._seen is None and self._counts and not self._is_shipped:
+        elif any(credit["licence"] == NOT_STATED for credit in self._unlisted):  # A corpus of the user's.
             logger.warning("%s: if the model was trained on these dialogues, add --split test.", name)
         return Selection(split, list(dialogues))
 
+    def warn_of_seen_pairs(self, name: str, originals: Iterable[Turns]) -> None:
+        """Say so if the model was trained on dialogues whose pairs are about to be measured."""
+        if count := len(self._seen.intersection(map(hash_dialogue, originals))):
+            logger.warning("%s: the model was trained on %s of these dialogues.", name, f"{count:,}")
+
     def _has_seen(self, dialogue: Dialogue) -> bool:
         """A split that the input names is taken as it is, since published figures are on all of it."""
-        if self._seen is None or dialogue.split in ("validation", "test"):
-            return False
-        return hash_dialogue(dialogue.utterances) in self._seen
+        return dialogue.split not in ("validation", "test") and hash_dialogue(dialogue.utterances) in self._seen
 
-    def _resembles_training_corpus(self, name: str, dialogues: Sequence[Dialogue]) -> bool:
-        if name in self._names:
-            return True
-        if self._seen is not None or not self._counts:
-            return False
-        # Without a list of dialogues, a renamed file can still be told by how many it gives to train on.
-        return len(split_for_training(dialogues, self._min_utterances, self._rule).train) in self._counts.values()
+    def _recognise_unlisted(self, name: str, dialogues: Sequence[Dialogue]) -> SplitRule | None:
+        """Return the rule that divided these dialogues, if they seem to be a training corpus that is not listed."""
+        if not self._unlisted:
+            return None
+        was_listed = all(credit.get(IS_LISTED) for credit in self._unlisted)  # Then the list has been deleted.
+        rule = self._rule if was_listed else "rank"
+        size = len(split_for_training(dialogues, self._min_utterances, rule).train)
+        has_known_size = any(credit.get("dialogues") == size for credit in self._unlisted)
+        return rule if has_known_size or name in self._unlisted_names else None
 
     def _select_unseen(self, name: str, dialogues: Sequence[Dialogue]) -> Selection:
         unseen = [dialogue for dialogue in dialogues if not self._has_seen(dialogue)]

@@ -30,8 +30,9 @@ def has_rating(dialogue: Dialogue) -> bool:
 
 
 def is_rated_set(dialogues: Sequence[Dialogue]) -> bool:
-    """Tell whether every dialogue has a rating, and these are numbers. A log in which a few do is no rated set."""
-    return all(map(has_rating, dialogues)) and any(math.isfinite(_parse_rating(dialogue)) for dialogue in dialogues)
+    """Tell whether every dialogue has a rating, and most are numbers. A log in which a few do is no rated set."""
+    numbers = sum(math.isfinite(_parse_rating(dialogue)) for dialogue in dialogues)
+    return all(map(has_rating, dialogues)) and 0 < len(dialogues) <= 2 * numbers
 
 
 def measure_rating_agreement(

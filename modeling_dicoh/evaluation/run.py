@@ -126,7 +126,10 @@ def _evaluate_pairs(scorer: Scorer, folder: Path, protocol: Protocol) -> list[Me
         for part in SPLITS if split == "all" else [split]:
             stored = read_pair_groups(folder, kind, part)
             groups[kind] += [group for group in stored if len(group.original) >= protocol.min_utterances]
-    return _measure_accuracies(scorer, folder.resolve().name, split, groups, protocol, None)
+    name = folder.resolve().name
+    originals = {group.original for group in chain.from_iterable(groups.values())}
+    TrainingHistory(scorer.model).warn_of_seen_pairs(name, originals)
+    return _measure_accuracies(scorer, name, split, groups, protocol, None)
 
 
 def _measure_accuracies(

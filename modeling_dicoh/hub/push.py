@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.errors import InputError, first_line
 from dataset_scripts.perturbed.folder import is_pairs_folder, list_pairs_files
+from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from ..model.folder import OPTIONAL_FILES, REQUIREMENTS, REQUIREMENTS_FILE, Files
 from ..model.saving import CompleteFolderModel
@@ -21,6 +22,7 @@ from ..storage.saving import collect_checkpoint
 
 SPACE = Path(__file__).parent / "space"
 SPACE_MODEL_FOLDER = "model"
+HASH_PATTERN = "[0-9a-f]" * 16  # In the name of each file of pairs.
 LOGIN = "Run `hf auth login`, or set HF_TOKEN to a token that may write."
 
 
@@ -66,7 +68,7 @@ def push(source: str | os.PathLike[str], destination: Destination, *, space: boo
     if is_pairs_folder(source):
         for path in list_pairs_files(Path(source)):
             files[path.relative_to(source).as_posix()] = path
-        return _upload(files, "dataset", destination, ())
+        return _upload(files, "dataset", destination, [f"{kind}/*-{HASH_PATTERN}.parquet" for kind in PERTURBATIONS])
     return push_model(*load_any_checkpoint(source), destination)
 
 

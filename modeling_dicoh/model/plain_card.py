@@ -1,5 +1,6 @@
 """Reads and writes cards without the package: the licence and tags of any card, and a card for unrecorded weights."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,13 @@ from huggingface_hub import ModelCard, ModelCardData, metadata_load
 from yaml import YAMLError
 
 from .folder import CARD_FILE, peek_at_record
-from .licence import Credit, choose_licence, describe_terms, make_credit
+from .licence import NOT_STATED, Credit, choose_licence, describe_terms, make_credit
 
 TAG = "dicoh"
 EARLIER_CHECKPOINT = "The checkpoint that these weights came from"
+CREDIT_ROW = re.compile(r"^\| ([^|]+) \| ([^|]+) \| ([^|]+) \| (?:(\d[\d,]*)|in an earlier run) \|$", re.MULTILINE)
+# How many training dialogues the public corpora gave to the checkpoints that shipped in format version 1.
+PUBLIC_CORPUS_SIZES = (11_118, 10_007, 8_269, 19_300, 1_293, 1_598, 1_197, 1_109, 271)
 
 
 def read_card_metadata(folder: Path) -> dict[str, Any]:
@@ -30,20 +34,53 @@ def has_foreign_readme(folder: Path) -> bool:
 def complete_credits(credits: Sequence[Credit] | None, folder: Path) -> list[Credit]:
     """Add to a config's credits what only the rest of its folder tells.
 
-    A card may name a licence that its author added by hand. And a config of format version 1 has no credits: its
-    corpora are named in the record, and its licence in the card.
+    A card may name a licence that its author added by hand. And a config of format version 1 has no credits.
     """
-    card_licence = read_card_metadata(folder).get("license")
+    stated = read_card_metadata(folder).get("license") or []
+    card_licences = [str(licence) for licence in (stated if isinstance(stated, list) else [stated])]
     if credits is None:
-        record = peek_at_record(folder)
-        counts = dict.fromkeys(record.get("earlier_corpora", ())) | record.get("corpora", {})
-        credits = [make_credit(name, dialogues=count) for name, count in counts.items()]
-        if card_licence == "apache-2.0":
-            card_licence = None  # Such cards guessed it from the names of files, so only a restriction is passed on.
-    if not isinstance(card_licence, str) or card_licence == choose_licence(credits):
-        return list(credits)
-    inherited = make_credit(EARLIER_CHECKPOINT, "its card", card_licence)
-    return [*(credit for credit in credits if credit != inherited), inherited]
+        credits = _read_older_credits(folder)
+        card_licences = [licence for licence in card_licences if licence != "apache-2.0"]  # It may be a guess.
+    completed = list(credits)
+    for licence in card_licences:
+        inherited = make_credit(EARLIER_CHECKPOINT, "its card", licence)
+        if licence != choose_licence(credits) and inherited not in completed:
+            completed.append(inherited)
+    return completed
+
+
+def list_guessed_credits(folder: Path) -> list[Credit]:
+    """Return the credits that a card of format version 1 gave to a user's file for having a public corpus's name."""
+    if peek_at_record(folder).get("format_version") != 1:
+        return []
+    guessed = []
+    for credit in _read_card_table(folder):
+        if credit["licence"] != NOT_STATED and credit["dialogues"] not in (None, *PUBLIC_CORPUS_SIZES):
+            guessed.append(credit)
+    return guessed
+
+
+def _read_older_credits(folder: Path) -> list[Credit]:
+    """Take the credits of format version 1 from the card's table or, without one, from the names in the record."""
+    record = peek_at_record(folder)
+    counts = dict.fromkeys(record.get("earlier_corpora", ())) | record.get("corpora", {})
+    name_of_count = {count: name for name, count in counts.items()}
+    guessed = list_guessed_credits(folder)
+    credits = []
+    for credit in _read_card_table(folder):
+        if credit in guessed:
+            credit = make_credit(name_of_count.get(credit["dialogues"], NOT_STATED), dialogues=credit["dialogues"])
+        credits.append(credit)
+    return credits or [make_credit(name, dialogues=count) for name, count in counts.items()]
+
+
+def _read_card_table(folder: Path) -> list[Credit]:
+    if not (folder / CARD_FILE).is_file():
+        return []
+    credits: list[Credit] = []
+    for title, authors, licence, count in CREDIT_ROW.findall((folder / CARD_FILE).read_text("utf-8", "replace")):
+        credits.append(make_credit(title, authors, licence, int(count.replace(",", "")) if count else None))
+    return credits
 
 
 def render_plain_card(credits: Sequence[Credit]) -> str:

@@ -37,6 +37,7 @@ class SentenceEncoder(Encoder):
         self.projection = Dense(self.views * config.embedding_size, 4 * config.utterance_hidden_size)
         self.dropout = nn.Dropout(config.dropout)
         self.cache: Callable[[Tensor, Tensor], Tensor] | None = None  # Stands in for `encode` during training.
+        self._loaded_revision: str | None = None
 
     @staticmethod
     def fits(settings: Any) -> bool:
@@ -63,8 +64,9 @@ class SentenceEncoder(Encoder):
             self.config.sentence_encoder = str(folder / ENCODER_FOLDER)
 
     def complete_files(self, files: Files, config: Any) -> None:
-        """Copy an encoder that is not on the Hub into the checkpoint. Its path would mean nothing elsewhere."""
+        """Pin an encoder from the Hub. Copy any other into the checkpoint, as its path means nothing elsewhere."""
         if not os.path.isabs(self.name):
+            config.encoder_revision = config.encoder_revision or self._loaded_revision
             return
         folder = self.fetch_pretrained()
         for pattern in ENCODER_FILES:
@@ -84,6 +86,7 @@ class SentenceEncoder(Encoder):
             raise EncoderError(
                 f"the sentence encoder {self.name} has changed since this head was trained. Train it again"
             )
+        self._loaded_revision = frozen.revision
         return frozen
 
     def forward(self, batch: PackedDialogues) -> Utterances:

@@ -23,6 +23,7 @@ from ..storage.seen import read_seen
 from .loop import TrainingLoop
 from .provenance import credit_corpora, make_record
 from .recipe import parse_recipe
+from .recipe_files import SHIPPED_BASES, RecipeFiles
 from .state import STATE_FILE, Progress, read_progress
 from .task import Task
 from .tracking import LOG_FILE, LOG_FOLDER, start_tracking
@@ -40,6 +41,7 @@ class Run:
     tracker: str | None = None
     start: CompleteFolderModel | None = None  # The checkpoint that the run starts from, and its name.
     start_name: Checkpoint = None
+    shipped_bases: RecipeFiles | None = None  # What the recipe builds on.
 
 
 def fit(task: Task, run: Run) -> None:
@@ -54,9 +56,8 @@ def fit(task: Task, run: Run) -> None:
         "precision": run.precision,
         "number of processes": accelerator.num_processes,
     }
-    progress = find_progress(folder) or Progress(settings)
+    progress = find_progress(folder) or Progress(settings | {SHIPPED_BASES: run.shipped_bases})
     _check_settings(folder, progress.settings, settings)
-    progress.recipe_name = Path(run.recipe_name).stem
     model.config.credits = [*(model.config.credits or ()), *credit_corpora(task.uses, task.recipe.credits)]
 
     if (folder / RECORD_FILE).exists() and not (folder / STATE_FILE).exists():
@@ -103,7 +104,7 @@ def _train_and_save(task: Task, run: Run, progress: Progress, accelerator: Accel
     for tracker in accelerator.trackers:
         tracker.finish()
     if accelerator.is_main_process:
-        record = make_record(task.model, task.uses, progress, earlier_record, run.start_name)
+        record = make_record(task.model, task.uses, progress, run.recipe_name, earlier_record, run.start_name)
         save_complete_folder(task.model.eval(), task.tokenizer, folder, record, seen)
         (folder / STATE_FILE).unlink()
         best = progress.best_epoch
@@ -115,7 +116,7 @@ def find_progress(folder: Path) -> Progress | None:
     if (folder / STATE_FILE).exists():
         return read_progress(folder)
     if record := read_record(folder):
-        return Progress(record["settings"], recipe_name=record["recipe_name"])
+        return Progress(record["settings"])
     return None
 
 

@@ -13,7 +13,7 @@ from ..model.folder import identify_weights
 from ..model.licence import make_credit
 from ..model.saving import CompleteFolderModel
 from ..storage.record import FORMAT_VERSION, RunRecord
-from ..storage.seen import hash_dialogue
+from ..storage.seen import IS_LISTED, hash_dialogue
 from .recipe import FINGERPRINT_PREFIX, CorpusCredit
 from .state import Progress
 
@@ -44,7 +44,8 @@ def credit_corpora(uses: Sequence[CorpusUse], stated: Mapping[str, CorpusCredit]
         credit = stated.get(use.name) or stated.get(use.fingerprint or "")
         terms = credit.model_dump(exclude_none=True) if credit else {}
         # A weighting model may take both its good and its noisy examples from one corpus.
-        credits[use.name, use.fingerprint] = make_credit(**({"title": use.name} | terms), dialogues=len(use.hashes))
+        full_credit = make_credit(**({"title": use.name} | terms), dialogues=len(use.hashes))
+        credits[use.name, use.fingerprint] = full_credit | {IS_LISTED: True}
     return list(credits.values())
 
 
@@ -52,6 +53,7 @@ def make_record(
     model: CompleteFolderModel,
     uses: Sequence[CorpusUse],
     progress: Progress,
+    recipe_name: str | os.PathLike[str],
     earlier: RunRecord | None,
     start_name: str | os.PathLike[str] | None,
 ) -> RunRecord:
@@ -61,7 +63,7 @@ def make_record(
         "format_version": FORMAT_VERSION,
         "dicoh_version": __version__,
         **identify_weights(model.state_dict()),
-        "recipe_name": progress.recipe_name,
+        "recipe_name": Path(recipe_name).stem,
         "started_from": Path(start_name).name if start_name else None,
         "corpora": {use.name: len(use.hashes) for use in uses},
         "earlier_corpora": [*earlier.get("earlier_corpora", ()), *earlier.get("corpora", ())],

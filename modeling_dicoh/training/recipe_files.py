@@ -1,6 +1,5 @@
 """Loads recipes and other settings from YAML files."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,8 +13,10 @@ from dataset_scripts.errors import InputError, first_line
 
 from .recipe import Recipe, ReplyRecipe, Settings, parse_recipe
 
-logger = logging.getLogger(__name__)
 RECIPES = Path(__file__).parent / "recipes"
+VERSION_1_RECIPES = RECIPES / "earlier/version-1.yaml"
+SHIPPED_BASES = "shipped recipes"  # Their key in a run's settings.
+RecipeFiles = dict[str, dict[str, Any]]  # What each file holds, by the recipe's name.
 LISTED = "The manual under docs/ lists the settings."
 Kind = TypeVar("Kind", bound=Settings)
 
@@ -27,31 +28,31 @@ def recipe_names() -> list[str]:
 def load_recipe(recipe: str | os.PathLike[str], **overrides: Any) -> Recipe | ReplyRecipe:
     """Load a named recipe or a file, with ``overrides`` on top."""
     with _explain_refusal(f"recipe {recipe}"):
-        return parse_recipe(_merge(_read_with_bases(os.fspath(recipe)), overrides))
+        return parse_recipe(_merge(_merge_chain(_read_chain(recipe, {})), overrides))
+
+
+def read_shipped_bases(recipe: str | os.PathLike[str]) -> RecipeFiles:
+    """Return the shipped recipes that a recipe builds on, for a run to store. Credits are no part of a run."""
+    return {name: settings for name, settings in _read_chain(recipe, {}) if name in recipe_names()}
 
 
 def load_recipe_to_resume(
-    recipe: str | os.PathLike[str], overrides: dict[str, Any], stored: dict[str, Any], stored_name: str | None
+    recipe: str | os.PathLike[str], overrides: dict[str, Any], run_settings: dict[str, Any]
 ) -> Recipe | ReplyRecipe:
-    """Load the recipe that a run began with, even if the one that ships under its name has changed since.
+    """Load a recipe on top of the shipped ones as they were when a run began.
 
-    What the user's own file and ``overrides`` say still goes on top, so that a changed command is noticed.
+    So a later release's recipes change nothing, while a changed command or file is noticed.
 
     Args:
         recipe: The name or the file that is given now.
         overrides: The settings that are given now.
-        stored: The recipe in the run's state or record.
-        stored_name: Its name, if that was stored.
+        run_settings: The settings in the run's state or record.
     """
-    todays = load_recipe(recipe, **({"split_rule": stored["split_rule"]} | overrides))
-    if stored_name not in (None, Path(recipe).stem) or todays.model.head != stored["model"]["head"]:
-        return todays  # Another recipe is asked for, and the run will refuse it if it differs.
-    changes = _merge(_read_with_bases(os.fspath(recipe), skip_shipped=True), overrides)
+    bases = run_settings.get(SHIPPED_BASES) or _read_yaml(VERSION_1_RECIPES, VERSION_1_RECIPES.name)
+    settings = {"split_rule": run_settings["recipe"]["split_rule"]} | _merge_chain(_read_chain(recipe, bases))
     with _explain_refusal(f"recipe {recipe}"):
-        begun = parse_recipe(_merge(stored, changes) | {"credits": todays.credits})
-    if begun != todays:
-        logger.info("The run keeps the recipe that it began with, which differs from today's %s.", recipe)
-    return begun
+        begun = parse_recipe(_merge(settings, overrides))
+    return begun.model_copy(update={"credits": load_recipe(recipe, **overrides).credits})
 
 
 def load_settings(kind: type[Kind], path: Path | None) -> Kind:
@@ -87,22 +88,33 @@ def _read_yaml(path: Path, name: str) -> dict[str, Any]:
     return settings
 
 
-def _read_with_bases(name: str, visited: tuple[Path, ...] = (), skip_shipped: bool = False) -> dict[str, Any]:
-    """Read a recipe on top of its ``base``. A base that is a file lies relative to the file that names it."""
-    if name in recipe_names():
-        if skip_shipped:
-            return {}
-        path = RECIPES / f"{name}.yaml"
-    else:
-        path = visited[-1].parent / name if visited else Path(name)
-    if not path.is_file():
-        raise InputError(f"{name}: unknown recipe. Use a YAML file or one of: {', '.join(recipe_names())}.")
-    if path.resolve() in visited:
-        raise InputError(f'recipe {name}: its "base" leads back to itself. Name another base.')
-    settings = _read_yaml(path, name)
-    if base := settings.pop("base", None):
-        return _merge(_read_with_bases(str(base), (*visited, path.resolve()), skip_shipped), settings)
-    return settings
+def _read_chain(recipe: str | os.PathLike[str], earlier: RecipeFiles) -> list[tuple[str, dict[str, Any]]]:
+    """Return the name and the settings of a recipe, of its ``base``, and so on.
+
+    A base that is a file lies relative to the file that names it. ``earlier`` takes the place of shipped recipes.
+    """
+    chain, visited, folder = [], set(), Path()
+    name: Any = os.fspath(recipe)
+    while name:
+        name = str(name)
+        path = RECIPES / f"{name}.yaml" if name in recipe_names() else folder / name
+        if not path.is_file():
+            raise InputError(f"{name}: unknown recipe. Use a YAML file or one of: {', '.join(recipe_names())}.")
+        if path.resolve() in visited:
+            raise InputError(f'recipe {name}: its "base" leads back to itself. Name another base.')
+        visited.add(path.resolve())
+        settings = earlier[name] if name in earlier else _read_yaml(path, name)
+        chain.append((name, settings))
+        name, folder = settings.get("base"), path.resolve().parent
+    return chain
+
+
+def _merge_chain(chain: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for _, settings in reversed(chain):
+        merged = _merge(merged, settings)
+    merged.pop("base", None)
+    return merged
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

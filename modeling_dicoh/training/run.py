@@ -20,7 +20,7 @@ from .fit import Run, check_folder, find_progress, fit
 from .inputs import Inputs
 from .loop import PRECISIONS
 from .recipe import Recipe, ReplyRecipe
-from .recipe_files import load_recipe, load_recipe_to_resume
+from .recipe_files import load_recipe, load_recipe_to_resume, read_shipped_bases
 from .reply_models.inputs import load_reply_task
 
 logger = logging.getLogger(__name__)
@@ -76,12 +76,21 @@ def train(
     start = Scorer(*load_checkpoint(model)) if model is not None else None
     recipe = recipe or _choose_recipe(good, start)
     if begun := find_progress(Path(output)):
-        chosen = load_recipe_to_resume(recipe, settings, begun.settings["recipe"], begun.recipe_name)
+        chosen = load_recipe_to_resume(recipe, settings, begun.settings)
     else:
         chosen = load_recipe(recipe, **settings)
     if good is not None and chosen.model.head != "weighting":
         raise InputError(f"recipe {recipe} takes no good examples. Leave out --good, or use --recipe weighting.")
-    run = Run(Path(output), recipe, hardware, precision, tracker, start.model if start else None, model)
+    run = Run(
+        Path(output),
+        recipe,
+        hardware,
+        precision,
+        tracker,
+        start.model if start else None,
+        model,
+        read_shipped_bases(recipe),
+    )
 
     if isinstance(chosen, ReplyRecipe):
         if start:

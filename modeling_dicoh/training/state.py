@@ -30,7 +30,6 @@ class Progress:
     loss_sum: float = 0.0  # Over the steps of the current epoch.
     epochs: list[dict[str, Any]] = field(default_factory=list)  # What validation found after each finished epoch.
     scaler: dict[str, Any] = field(default_factory=dict)
-    recipe_name: str | None = None  # Format version 1 did not store it.
 
     @property
     def best_epoch(self) -> dict[str, Any]:

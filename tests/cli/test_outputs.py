@@ -1,6 +1,7 @@
 """No command writes over what it reads, loosens a file's permissions, or works for an output that it cannot write."""
 
 import errno
+import gzip
 import os
 import stat
 import sys
@@ -48,13 +49,41 @@ def test_a_file_that_is_redirected_to_standard_input_is_not_overwritten(write, c
     assert chats.read_bytes() == before
 
 
-def test_nor_is_one_that_comes_through_a_pipe(dicoh, chats, monkeypatch, no_scoring):
-    reading_end, writing_end = os.pipe()
-    os.write(writing_end, chats.read_bytes())
-    os.close(writing_end)
-    with open(reading_end) as stream:
-        monkeypatch.setattr(sys, "stdin", stream)
-        assert "write over the input" in dicoh("score", "-", "-o", chats).error
+@pytest.fixture
+def pipe_in(chats, monkeypatch):
+    """Runs a command with the chats coming through a pipe."""
+    content = chats.read_bytes()
+
+    def run(command, *arguments):
+        reading_end, writing_end = os.pipe()
+        os.write(writing_end, content)
+        os.close(writing_end)
+        with open(reading_end) as stream:
+            monkeypatch.setattr(sys, "stdin", stream)
+            return command(*arguments)
+
+    return run
+
+
+def test_nor_is_one_that_comes_through_a_pipe(write, pipe_in, chats):
+    before = chats.read_bytes()
+    assert "write over the input" in pipe_in(write, "-", chats).error
+    assert chats.read_bytes() == before
+
+
+def test_nor_is_one_that_is_unzipped_into_a_pipe(dicoh, pipe_in, chats, tmp_path):
+    (tmp_path / "in.jsonl.gz").write_bytes(gzip.compress(chats.read_bytes()))
+    assert "write over the input" in pipe_in(dicoh, "score", "-", "-o", "in.jsonl.gz").error
+
+
+def test_a_filter_that_keeps_all_of_a_pipe_can_be_run_again(dicoh, pipe_in):
+    for _ in range(2):
+        assert pipe_in(dicoh, "filter", "-", "-o", "kept.jsonl", "--min-score", 0).status == 0
+
+
+def test_a_link_that_leads_back_to_itself_gets_a_message(dicoh, chats):
+    os.symlink("loop.jsonl", "loop.jsonl")
+    assert "loop.jsonl: " in dicoh("score", chats, "-o", "loop.jsonl").error
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link])

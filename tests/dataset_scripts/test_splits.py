@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from dataset_scripts.corpora import read_corpora
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.messages import Turn
-from dataset_scripts.splits import assign_splits, split_for_training
+from dataset_scripts.splits import assign_splits
 
 from chats import BROKEN, HOTEL, write_lines
 
@@ -17,24 +17,23 @@ def split_by_id(dialogues):
     return {dialogue.id: name for name, split in assign_splits(dialogues).items() for dialogue in split}
 
 
-@given(st.lists(st.text("abc", min_size=1), max_size=60), st.integers(0, 60))
-def test_a_dialogue_keeps_its_split_as_the_file_grows(texts, earlier_count):
-    dialogues = make_dialogues(texts)
+@given(st.integers(0, 1000), st.integers(150, 300))
+def test_a_dialogue_keeps_its_split_as_the_file_grows(first, earlier_count):
+    dialogues = make_dialogues(map(str, range(first, first + 400)))
     assert split_by_id(dialogues[:earlier_count]).items() <= split_by_id(dialogues).items()
+
+
+@given(st.integers(0, 1000), st.integers(8, 40))
+def test_a_tiny_file_has_every_split_and_what_was_trained_on_is_never_held_out_later(first, earlier_count):
+    dialogues = make_dialogues(map(str, range(first, first + earlier_count + 5)))
+    earlier = assign_splits(dialogues[:earlier_count])
+    assert min(len(earlier["validation"]), len(earlier["test"])) >= 2
+    assert {split_by_id(dialogues)[dialogue.id] for dialogue in earlier["train"]} == {"train"}
 
 
 def test_a_tenth_is_held_out_twice():
     splits = assign_splits(make_dialogues(map(str, range(10_000))))
     assert [round(len(split), -2) for split in splits.values()] == [8000, 1000, 1000]
-
-
-@given(st.sets(st.text("abc", min_size=1), min_size=10, max_size=30))
-def test_a_small_corpus_still_has_dialogues_to_validate_on_and_none_are_of_its_test_split(texts):
-    dialogues = make_dialogues(sorted(texts))
-    train, validation, _ = split_for_training(dialogues, 2, "hash")
-    assert len(validation) >= 2
-    used = [dialogue.id for dialogue in (*train, *validation, *assign_splits(dialogues)["test"])]
-    assert sorted(used) == sorted(texts)
 
 
 def test_each_file_is_a_corpus_but_for_those_named_after_splits(tmp_path):

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from dataset_scripts import read_dialogues
 from dataset_scripts.messages import Turn
 from dataset_scripts.splits import assign_splits
-from modeling_dicoh import COHERENCE_MEASUREMENT, PAIRWISE_ACCURACY_METRIC, Scorer
+from modeling_dicoh import COHERENCE_MEASUREMENT, PAIRWISE_ACCURACY_METRIC, Scorer, train
 from modeling_dicoh.evaluation.overlap import TrainingOverlap
 from modeling_dicoh.intervals import mean_estimate, spearman_estimate
 
@@ -97,7 +97,12 @@ def test_a_missing_rating_is_named(dicoh, tmp_path):
     assert 'line 2: "rating" is not a number' in dicoh("evaluate", path, "--split", "all").error
 
 
-def test_a_log_in_which_few_have_a_rating_is_no_rated_set(dicoh, measure, tmp_path):
+def test_a_log_in_which_few_ratings_are_numbers_is_no_rated_set(measure, tmp_path):
+    records = [order | {"rating": "n/a" if index else 5} for index, order in enumerate(orders()[:4])]
+    assert {row["metric"] for row in measure(write_lines(tmp_path / "a.jsonl", records))} == {"accuracy"}
+
+
+def test_nor_is_one_in_which_few_have_a_rating(dicoh, measure, tmp_path):
     records = [order | {"rating": index} if index < 4 else order for index, order in enumerate(orders()[:12])]
     (tmp_path / "logs").mkdir()
     path = write_lines(tmp_path / "logs/a.jsonl", records)
@@ -122,8 +127,32 @@ def test_so_is_that_of_an_older_checkpoint_by_the_rule_that_it_had(measure, tmp_
         assert {(row["split"], row["count"]) for row in measure(path, "--model", stored / "turn")} == {("test", 2)}
 
 
-def test_dialogues_that_a_model_has_not_seen_are_all_measured(measure, trained, tmp_path):
-    (row,) = measure(write_lines(tmp_path / "new.jsonl", [HOTEL, BROKEN]), "--model", trained, "--perturbation", "uo")
+def test_also_once_that_checkpoint_has_been_changed_or_trained_further(measure, tmp_path):
+    stored = ROOT / "tests/formats/1"
+    renamed = shutil.copy(stored / "orders.jsonl", tmp_path / "renamed.jsonl")
+    scorer = Scorer.from_pretrained(stored / "turn")
+    scorer.model.head.key.weight.data += 1
+    scorer.save_pretrained(tmp_path / "changed")
+    others = [[*BROKEN, f"Number {number}."] for number in range(20)]
+    train(others, tmp_path / "tuned", model=stored / "turn", epochs=1)
+    for model in (tmp_path / "changed", tmp_path / "tuned"):
+        assert {(row["split"], row["count"]) for row in measure(renamed, "--model", model)} == {("test", 2)}
+
+
+def test_pairs_of_training_dialogues_get_a_warning(dicoh, trained, tmp_path):
+    dicoh(
+        "pairs",
+        write_lines(tmp_path / "a.jsonl", [order | {"split": "test"} for order in orders()]),
+        "-o",
+        tmp_path / "p",
+    )
+    assert "trained on 45 of these" in dicoh("evaluate", tmp_path / "p", "--model", trained, "--perturbation", "uo").err
+
+
+def test_dialogues_that_a_model_has_not_seen_are_all_measured_whatever_their_name(measure, trained, tmp_path):
+    (row,) = measure(
+        write_lines(tmp_path / "orders.jsonl", [HOTEL, BROKEN]), "--model", trained, "--perturbation", "uo"
+    )
     assert (row["split"], row["count"]) == ("all", 2)
 
 

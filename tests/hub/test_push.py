@@ -71,6 +71,14 @@ def test_pairs_become_a_dataset(dicoh, hub, workshop, tmp_path):
     assert pushed.to_list() == local.to_list()
 
 
+def test_pushing_pairs_again_takes_the_earlier_ones_off_the_hub(dicoh, hub, workshop, tmp_path):
+    for seed in (0, 1):
+        dicoh("pairs", workshop.dialogues, "-o", tmp_path / "pairs", "--seed", seed)
+        dicoh("push", tmp_path / "pairs", "me/again")
+    local = {path.relative_to(tmp_path / "pairs").as_posix() for path in tmp_path.glob("pairs/**/*.*")}
+    assert set(hub.repositories["dataset", "me/again"].files) == local
+
+
 def test_a_dataset_on_the_hub_is_an_input(dicoh, hub, scorer, workshop, tmp_path):
     HfApi().create_repo("me/chats", repo_type="dataset")
     hub.repositories["dataset", "me/chats"].files["train.jsonl"] = workshop.dialogues.read_bytes()

@@ -39,7 +39,9 @@ LOGS = {
     "reasoning": interrupt(messages(HOTEL), {"type": "reasoning", "content": NOISE}),
 }
 NAMES = st.sampled_from([None, "", "user", "Assistant:", "GPT", " System ", *sorted(UNSPOKEN_ROLES)])
-CONTENTS = st.sampled_from([None, "", " ", "Hi.", "Two\nlines.", 7, [{"type": "image"}, {"text": "A"}, {"text": "B"}]])
+CONTENTS = st.sampled_from(
+    [None, "", " ", "Hi.", "Two\nlines.", 7, float("nan"), [{"type": "image"}, {"text": "A"}, {"text": "B"}]]
+)
 MESSAGES = st.fixed_dictionaries(
     {"content": CONTENTS},
     optional={"role": NAMES, "from": NAMES, "speaker": NAMES, "value": CONTENTS, "type": st.just("reasoning")},

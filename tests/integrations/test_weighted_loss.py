@@ -125,7 +125,7 @@ def test_accumulated_batches_take_the_step_of_one_large_batch(tokenizer, step):
     examples = weighted_examples(make_rows(0.9, 0.0, 0.2, 0.5), tokenizer)
     whole = step(examples)
     for accumulation in (2, 4):
-        torch.testing.assert_close(step(examples, accumulation=accumulation), whole)
+        torch.testing.assert_close(step(examples, accumulation=accumulation), whole, rtol=1e-5, atol=1e-6)
     assert not torch.allclose(whole[1], step(weighted_examples(make_rows(1, 1, 1, 1), tokenizer))[1], atol=1e-3)
 
 

@@ -86,6 +86,13 @@ def test_where_only_the_main_branch_is_served_that_will_do_if_its_weights_are_th
     assert "has changed since" in score().err
 
 
+def test_a_checkpoint_that_names_no_commit_is_saved_with_one(score, upstream, tmp_path):
+    path = tmp_path / "checkpoints/accurate/config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"encoder_revision": None}))
+    Scorer.from_pretrained("accurate").save_pretrained(tmp_path / "saved")
+    assert json.loads((tmp_path / "saved/config.json").read_text())["encoder_revision"] == upstream.remember_commit()
+
+
 def test_a_failed_first_use_names_the_remedy_and_spoils_nothing(score, hub, upstream):
     del hub.repositories["model", ENCODER]
     assert f"hf download {ENCODER}" in score().err

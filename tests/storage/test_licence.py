@@ -41,6 +41,9 @@ def train_with_credits(workshop, tmp_path):
         (["MIT", "CC BY-SA 4.0"], "cc-by-sa-4.0"),
         (["MIT", "CC BY-NC 4.0"], "cc-by-nc-4.0"),
         (["not stated", "cc-by-nc-sa-3.0"], NON_COMMERCIAL),
+        (["CC BY-NC 4.0", "CC BY-NC-ND 4.0"], "other"),
+        (["CC BY-SA-NC 4.0"], "other"),
+        (["Non-commercial use only"], "other"),
         (["MIT", "not stated"], None),
         (["MIT", "CC BY-ND 4.0"], None),
         (["for research only"], None),
@@ -108,7 +111,9 @@ def test_a_model_built_from_a_config_keeps_its_licence(scorer, tmp_path):
     assert read_card(tmp_path).data.license == NON_COMMERCIAL
 
 
-@pytest.mark.parametrize(("stated", "kept"), [(NON_COMMERCIAL, NON_COMMERCIAL), ("apache-2.0", None)])
+@pytest.mark.parametrize(
+    ("stated", "kept"), [(NON_COMMERCIAL, NON_COMMERCIAL), ([NON_COMMERCIAL], NON_COMMERCIAL), ("apache-2.0", None)]
+)
 def test_an_older_card_passes_on_a_restriction_but_no_guessed_permission(tmp_path, stated, kept):
     older = shutil.copytree(ROOT / "tests/formats/1/turn", tmp_path / "older")
     (older / "README.md").write_text(f"---\nlicense: {stated}\ntags: [dicoh]\n---\n")
@@ -117,6 +122,20 @@ def test_an_older_card_passes_on_a_restriction_but_no_guessed_permission(tmp_pat
     model.save_pretrained(tmp_path / "changed")
     assert read_card(tmp_path / "changed").data.license == kept
     assert json.loads((tmp_path / "changed/config.json").read_text())["credits"][0]["title"] == "orders"
+
+
+@pytest.mark.parametrize(("count", "is_public"), [(271, True), (7, False)])
+def test_an_older_card_s_credit_is_kept_unless_it_was_guessed_for_a_user_s_file(tmp_path, caplog, count, is_public):
+    older = shutil.copytree(ROOT / "tests/formats/1/turn", tmp_path / "older")
+    row = f"| American plays from DraCor | Fischer et al. 2019 | CC0 | {count} |"
+    (older / "README.md").write_text(f"---\nlicense: apache-2.0\ntags: [dicoh]\n---\n{row}\n")
+    model = DiCohForCoherence.from_pretrained(older)
+    model.save_pretrained(tmp_path / "unchanged")
+    assert ("going by a file's name" in caplog.text) != is_public
+    model.head.key.weight.data += 1
+    model.save_pretrained(tmp_path / "changed")
+    card = read_card(tmp_path / "changed")
+    assert (row in card.text, card.data.license) == (is_public, "apache-2.0" if is_public else None)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """The files of a checkpoint's folder: their names, how weights go into them, and how they are written."""
 
+import errno
 import json
+import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -11,7 +13,7 @@ from typing import Any
 import torch
 from safetensors.torch import save
 from torch import Tensor
-from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
 WORD_VECTORS = "encoder.word_vectors.weight"
 WORD_VECTORS_FILE = "word-vectors.safetensors"
@@ -25,7 +27,13 @@ REQUIREMENTS_FILE = "requirements.txt"
 REQUIREMENTS = b"transformers>=4.57,<6\ntorch>=2.6,<3\n"
 # Left behind by an earlier model, these would describe other weights, or be loaded in place of the new ones.
 OPTIONAL_FILES = (RECORD_FILE, SEEN_FILE, WORD_VECTORS_FILE, SAFE_WEIGHTS_NAME)
+# Users may change these, or have their own. Each digest is of a version that a release wrote.
+EDITABLE_FILES = {
+    "handler.py": ("e57dce8dee0cb82a", "0c33abd6567fe692"),
+    REQUIREMENTS_FILE: ("0061ab81024b3bc0", "7bb084f451128a05"),
+}
 
+logger = logging.getLogger(__name__)
 Files = dict[str, bytes | Path]  # For each path in the folder, its content or a file to copy.
 
 
@@ -81,9 +89,37 @@ def serialize_weights(weights: Mapping[str, Tensor]) -> dict[str, bytes]:
     return files
 
 
+def was_edited(path: Path) -> bool:
+    """Tell whether one of the ``EDITABLE_FILES`` is not as any release wrote it."""
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    return sha256(content).hexdigest()[:16] not in EDITABLE_FILES[path.name]
+
+
+def _differs(path: Path, content: bytes | Path) -> bool:
+    return path.read_bytes() != (content.read_bytes() if isinstance(content, Path) else content)
+
+
+def _spare_foreign_files(folder: Path, files: Mapping[str, bytes | Path]) -> Files:
+    """Leave out the files that would replace the user's own, or refuse if the checkpoint cannot do without them."""
+    config = folder / CONFIG_NAME
+    is_checkpoint = config.is_file() and b'"model_type": "dicoh' in config.read_bytes()
+    spared: Files = {}
+    for name, content in files.items():
+        path = folder / name
+        if name in EDITABLE_FILES and path.is_file() and was_edited(path):
+            if _differs(path, content):
+                logger.warning("%s is your own, and is left as it is.", path)
+            continue
+        if name.endswith(".py") and path.exists() and not is_checkpoint and _differs(path, content):
+            raise FileExistsError(errno.EEXIST, "the model's code would replace it; save to another folder", str(path))
+        spared[name] = content
+    return spared
+
+
 def write_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     """Write a checkpoint's files. None takes its place before all are written, so a full disk damages nothing."""
     folder.mkdir(parents=True, exist_ok=True)
+    files = _spare_foreign_files(folder, files)
     outdated = set(OPTIONAL_FILES) - set(files)
     if not peek_at_record(folder):
         outdated.discard(RECORD_FILE)  # A file of that name may be the user's.

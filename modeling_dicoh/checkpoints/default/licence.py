@@ -9,13 +9,16 @@ from typing import Any
 
 NOT_STATED = "not stated"
 PERMISSIVE = re.compile(r"mit|apache-2\.0|bsd(-[23]-clause)?|cc0(-1\.0)?|cc-by-\d\.\d|cdla-[a-z]+-\d\.\d|pddl(-1\.0)?")
+SHARE_ALIKE = re.compile(r"cc-by-sa(-\d\.\d)?")
+NON_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial")
+PLAIN_NON_COMMERCIAL = re.compile(r"cc-by-nc(-sa)?(-\d\.\d)?")
 Credit = Mapping[str, Any]  # A corpus's "title", "authors" and "licence", and its number of training "dialogues".
 
 
 def choose_licence(credits: Sequence[Credit]) -> str | None:
     """Return the Hub's id of a licence that honours every corpus's terms, or ``None`` where some are not known.
 
-    A ban on commercial use holds even then.
+    A ban on commercial use holds even then. One in words that are not recognised gives ``other``.
 
     Example:
         >>> choose_licence([{"licence": "MIT"}, {"licence": "CC BY-NC-SA 3.0"}])
@@ -23,11 +26,11 @@ def choose_licence(credits: Sequence[Credit]) -> str | None:
     """
     licences = {_to_identifier(credit["licence"]) for credit in credits}
     restrictive = {licence for licence in licences if not PERMISSIVE.fullmatch(licence)}
-    if any(licence.startswith("cc-by-nc-sa") for licence in restrictive):
-        return "cc-by-nc-sa-4.0"
-    if any(licence.startswith("cc-by-nc") for licence in restrictive):
-        return "cc-by-nc-4.0"
-    if not licences or not all(licence.startswith("cc-by-sa") for licence in restrictive):
+    if non_commercial := set(filter(NON_COMMERCIAL.search, restrictive)):
+        if not all(map(PLAIN_NON_COMMERCIAL.fullmatch, non_commercial)):
+            return "other"
+        return "cc-by-nc-sa-4.0" if any("-sa" in licence for licence in restrictive) else "cc-by-nc-4.0"
+    if not licences or not all(map(SHARE_ALIKE.fullmatch, restrictive)):
         return None
     return "cc-by-sa-4.0" if restrictive else "apache-2.0"
 
@@ -52,6 +55,8 @@ def describe_terms(credits: Sequence[Credit]) -> str:
     licence = choose_licence(credits)
     if licence is None:
         lines.append("The terms of the training data are not all known, so this card names no licence for the weights.")
+    elif licence == "other":
+        lines.append("Some of the data forbids commercial use. The terms above hold for the weights too.")
     elif "-nc" in licence:
         lines.append(f"Some of the data forbids commercial use, so the weights are under `{licence}`.")
     else:
@@ -65,5 +70,5 @@ def escape_cell(text: str) -> str:
 
 
 def _to_identifier(licence: str) -> str:
-    """Turn "CC BY 4.0" into "cc-by-4.0"."""
-    return "-".join(licence.lower().removesuffix(", as commonly cited").split())
+    """Turn "CC BY 4.0, as commonly cited" into "cc-by-4.0"."""
+    return "-".join(licence.lower().partition(", as ")[0].split())

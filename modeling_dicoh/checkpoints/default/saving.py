@@ -16,6 +16,7 @@ from transformers.utils import CONFIG_NAME, cached_file
 from .configuration_dicoh import FORMAT_VERSION
 from .folder import (
     CARD_FILE,
+    EDITABLE_FILES,
     ENCODER_FOLDER,
     OPTIONAL_FILES,
     RECORD_FILE,
@@ -24,9 +25,10 @@ from .folder import (
     is_record_of,
     peek_at_record,
     serialize_weights,
+    was_edited,
     write_folder,
 )
-from .plain_card import add_tags, complete_credits, has_foreign_readme, render_plain_card
+from .plain_card import add_tags, complete_credits, has_foreign_readme, list_guessed_credits, render_plain_card
 from .tokenizer_files import TOKENIZER_FILES, read_tokenizer_files, serialize_tokenizer
 from .uploading import commit_files
 
@@ -156,6 +158,9 @@ class CompleteFolderModel(PreTrainedModel):
         files.update(self._collect_history(weights))
         files.update(serialize_weights(weights))
         self._complete_files(files, config)
+        for name in set(EDITABLE_FILES).intersection(files):
+            if (path := self._find_in_source(name)) and was_edited(path):
+                files[name] = path
         files[CONFIG_NAME] = config.to_json_string().encode()
         return files
 
@@ -197,6 +202,8 @@ class CompleteFolderModel(PreTrainedModel):
             for name in (RECORD_FILE, CARD_FILE):
                 if path := self._find_in_source(name):
                     files[name] = path.read_bytes()
+            for credit in list_guessed_credits(self.source_folder):
+                logger.warning("The card credits %s, going by a file's name. Correct it if need be.", credit["title"])
         return files
 
 

@@ -36,7 +36,7 @@ _TEMPLATE_BODY = """\
   {%- if found.text is iterable and found.text is not string -%}
     {%- set found.text = found.text | selectattr("text", "string") | map(attribute="text") | join(" ") -%}
   {%- endif -%}
-  {%- if role_of(found.role) in unspoken_roles or message.get("type") in unspoken_types -%}
+  {%- if role_of(found.role) in unspoken_roles or message.get("type") in unspoken_types or found.text != found.text -%}
     {%- set found.text = none -%}
   {%- endif -%}
   {%- set chat.turns = chat.turns + [{"role": role_of(found.role or message.get("speaker")), "text": found.text}] -%}

@@ -1,6 +1,7 @@
 """Uploads files to a repository on the Hub, in one commit."""
 
 from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ def commit_files(
         repo_type: ``model``, ``dataset`` or ``space``.
         files: The content of each file, by its path in the repository.
         private: Create a private repository, and refuse one that exists and is public.
-        outdated: Paths to delete in the same commit, where an earlier upload left them.
+        outdated: Patterns of paths to delete in the same commit, where an earlier upload left them.
         **commit_options: Further arguments of ``HfApi.create_commit``.
     """
     options: dict[str, Any] = {"commit_message": f"Upload DiCoh {repo_type}"}
@@ -48,6 +49,6 @@ def commit_files(
 
     operations: list[Any] = [CommitOperationAdd(name, content) for name, content in files.items()]
     for name in api.list_repo_files(repo_id, repo_type=repo_type, revision=branch):
-        if name in outdated and name not in files:
+        if name not in files and any(fnmatchcase(name, pattern) for pattern in outdated):
             operations.append(CommitOperationDelete(name))
     return api.create_commit(repo_id, operations, repo_type=repo_type, **options).commit_url

@@ -17,7 +17,7 @@ from dataset_scripts.options import ReadOptions
 from dataset_scripts.perturbed.folder import read_pair_groups
 from dataset_scripts.perturbed.pairs import PairGroup, make_pair_groups
 from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns
-from dataset_scripts.splits import hold_out, split_for_training, text_digest
+from dataset_scripts.splits import split_for_training, text_digest
 
 from ..inputs import Inputs, read_inputs
 from ..recipe import Recipe
@@ -73,7 +73,8 @@ def load_corpora(inputs: Inputs, recipe: Recipe, options: ReadOptions | None) ->
     corpora = [build_corpus(name, dialogues, recipe) for name, dialogues in dialogues_by_name.items()]
     for folder in folders:
         name = make_unique(folder.resolve().name, [corpus.name for corpus in corpora])
-        corpora.append(build_corpus_from_pairs(name, *_read_pairs(folder, recipe), recipe))
+        train, validation = _read_pairs(folder, "train", recipe), _read_pairs(folder, "validation", recipe)
+        corpora.append(build_corpus_from_pairs(name, train, validation, recipe))
     check_corpora(corpora, recipe)
     for corpus in corpora:
         counts = f"{len(corpus.train):,} dialogues to train on, {len(corpus.validation_originals):,} to validate on"
@@ -95,17 +96,8 @@ def build_corpus(name: str, dialogues: Sequence[Dialogue], recipe: Recipe) -> Co
     return Corpus(name, utterances, pairs, too_short=too_short, fingerprint=fingerprint_corpus(dialogues))
 
 
-def _read_pairs(folder: Path, recipe: Recipe) -> tuple[PairsByKind, PairsByKind]:
-    """Read a folder's pairs to train and to validate on. A small one may lack the latter, and then lends some."""
-    train: PairsByKind = {kind: read_pair_groups(folder, kind, "train") for kind in recipe.perturbations}
-    validation: PairsByKind = {kind: read_pair_groups(folder, kind, "validation") for kind in recipe.perturbations}
-    if recipe.split_rule == "hash" and not any(validation.values()):
-        originals = [Dialogue(group.dialogue_id, group.original) for group in chain.from_iterable(train.values())]
-        borrowed = {dialogue.turns for dialogue in hold_out(originals, 1, "rank")[1]}
-        for kind, groups in train.items():
-            validation[kind] = [group for group in groups if group.original in borrowed]
-            train[kind] = [group for group in groups if group.original not in borrowed]
-    return train, validation
+def _read_pairs(folder: Path, split: str, recipe: Recipe) -> PairsByKind:
+    return {kind: read_pair_groups(folder, kind, split) for kind in recipe.perturbations}
 
 
 def build_corpus_from_pairs(name: str, train: PairsByKind, validation: PairsByKind, recipe: Recipe) -> Corpus:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
+from dataset_scripts.corpora import shorten_name
 from dataset_scripts.perturbed.perturbations import Turns
 
 from ..recipe import Recipe
@@ -39,7 +40,8 @@ def plan_epoch(corpora: Sequence[Corpus], recipe: Recipe, epoch: int) -> list[St
 def _choose_passes(corpus: Corpus, recipe: Recipe, epoch: int) -> list[list[int]]:
     """Return the indices of the dialogues in each of an epoch's passes over a corpus. The last may be partial."""
     size = len(corpus.train)
-    wanted = max(1, round(size * recipe.corpus_passes.get(corpus.name, 1.0)))
+    passes = recipe.corpus_passes.get(corpus.name) or recipe.corpus_passes.get(shorten_name(corpus.name), 1.0)
+    wanted = max(1, round(size * passes))
     # Each epoch takes up where the last left off, so that partial passes cover the corpus evenly.
     order = Random(f"{recipe.seed}/{corpus.name}").sample(range(size), size)
     indices = [order[place % size] for place in range(epoch * wanted, (epoch + 1) * wanted)]
