@@ -1,4 +1,4 @@
-"""From what a user names (files, folders, archives, standard input, a Hub id) to a stream of dialogues."""
+"""Turns what a user names (files, folders, archives, standard input, Hub ids) into a stream of dialogues."""
 
 import csv
 import os
@@ -11,13 +11,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from .dialogue import Dialogue
 from .errors import InputError, first_line
-from .forms import cornell, dailydialog
-from .forms.arrow import is_saved_dataset, read_hub_dataset, read_saved_dataset
-from .forms.table import READERS, SUFFIXES, form_by_content, form_by_name
+from .forms import table
+from .forms.arrow import read_hub_dataset
 from .limits import MAX_ARCHIVE_DEPTH, check_turns
 from .options import ReadOptions
 from .source import Source
@@ -29,6 +28,7 @@ Found = Iterator[Dialogue | InputError]
 MANIFEST = "dicoh-pairs.json"  # Marks a folder of pairs.
 HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]+)?")
 PAPERWORK = re.compile(r"(readme|license|licence|copying|notice|changelog)\b.*|.*-metadata\.csv", re.IGNORECASE)
+HIDDEN_PREFIXES = (".", "~$")  # The second marks the lock file of a workbook that is open.
 UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, NotImplementedError, RuntimeError)
 
 
@@ -36,20 +36,33 @@ def read_dialogues(inputs: Input | Iterable[Input], options: ReadOptions | None 
     """Stream the dialogues of one input or several, in order.
 
     Args:
-        inputs: Files in any supported form, folders, zip archives, ``-`` for standard input, Hub dataset ids.
-        options: Column names, the encoding, and what to do with bad records.
+        inputs: One input, or several. Each is a file in any supported form, a folder, a zip archive, ``-`` for
+            standard input, or a Hub dataset id (``owner/name`` or ``owner/name:config``).
+        options: Column names, the encoding, and what to do with bad records. The defaults recognise every form.
+
+    Yields:
+        Each dialogue, with its ``id``, its ``turns`` and the ``fields`` of its record.
 
     Raises:
-        InputError: For a bad record (unless ``options.on_invalid`` is set), and for an input with no dialogues.
+        InputError: If an input is missing or has no dialogues, or if a record is bad and ``options.on_invalid``
+            is not set.
     """
     options = options or ReadOptions()
-    with resolve_inputs([inputs] if isinstance(inputs, str | os.PathLike | Source) else inputs) as sources:
+    if isinstance(inputs, str | os.PathLike | Source):
+        inputs = [inputs]
+    with resolve_inputs(inputs) as sources:
         for source in sources:
             yield from drop_invalid(read_source(source, options), source, options)
 
 
 def drop_invalid(stream: Iterable[Item | InputError], source: Source, options: ReadOptions) -> Iterator[Item]:
-    """What one input gave, less its errors: those are raised or reported. Giving nothing is an error too."""
+    """Yield the valid items of one input, and raise or report its errors.
+
+    Args:
+        stream: The items and errors that reading the input gave. An empty stream is an error too.
+        source: The input, which that error names.
+        options: Its ``on_invalid``, if set, receives the errors, which are otherwise raised.
+    """
     is_empty = True
     for found in stream:
         is_empty = False
@@ -65,47 +78,73 @@ def drop_invalid(stream: Iterable[Item | InputError], source: Source, options: R
 
 @contextmanager
 def resolve_inputs(inputs: Iterable[Input]) -> Iterator[list[Source]]:
-    """The inputs as sources that can be read more than once. A missing one is reported before any is read."""
+    """Yield the inputs as sources that can be read more than once. A missing one is reported before any is read."""
     with ExitStack() as stack:
-        sources = [given if isinstance(given, Source) else _resolve(os.fspath(given), stack) for given in inputs]
-        # Either of Cornell's two files stands for both, so naming both must not read the corpus twice.
-        named = {str(source.entry) for source in sources}
-        yield [
-            source
-            for source in sources
-            if source.name != cornell.LINES or str(source.sibling(cornell.CONVERSATIONS).entry) not in named
-        ]
+        sources = [_resolve_input(given, stack) for given in inputs]
+        yield _drop_included_files(sources)
 
 
-def _resolve(given: str, stack: ExitStack) -> Source:
-    path = Path(given).expanduser()
-    if given != "-" and given and (path.is_file() or path.is_dir()):
-        return Source(path, given)
-    if given == "-" or (given and path.exists()):
-        spool = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dicoh-"))) / "stream"
-        with spool.open("wb") as copy:
-            shutil.copyfileobj(sys.stdin.buffer if given == "-" else stack.enter_context(path.open("rb")), copy)
-        return Source(spool, "stdin" if given == "-" else given, is_copy=True)
+def _drop_included_files(sources: list[Source]) -> list[Source]:
+    """Leave out each file that is read along with another of the sources, so that no corpus is read twice."""
+    paths = {str(source.entry) for source in sources}
+    kept = []
+    for source in sources:
+        main_file = table.find_main_file(source)
+        if main_file is None or str(main_file.entry) not in paths:
+            kept.append(source)
+    return kept
+
+
+def _resolve_input(given: Input, stack: ExitStack) -> Source:
+    if isinstance(given, Source):
+        return given
+    label = os.fspath(given)
+    if label == "-":
+        return _copy_stream(sys.stdin.buffer, "stdin", stack)
+    path = Path(label).expanduser()
+    if label and (path.is_file() or path.is_dir()):
+        return Source(path, label)
+    if label and path.exists():  # A pipe or a device, which can be read only once.
+        return _copy_stream(stack.enter_context(path.open("rb")), label, stack)
     # "data/chats.jsonl" has the shape of a Hub id too, but is a mistyped path.
-    if HUB_ID.fullmatch(given) and not path.parent.exists() and not names_a_file(Source(path, given)):
-        return Source(path, given, on_hub=True)
-    raise InputError(f"{given}: no such file or folder. Check the path.")
+    if HUB_ID.fullmatch(label) and not path.parent.exists() and not _has_readable_name(Source(path, label)):
+        return Source(path, label, on_hub=True)
+    raise InputError(f"{label}: no such file or folder. Check the path.")
 
 
-def names_a_file(source: Source) -> bool:
-    return bool(form_by_name(source)) or source.suffix == ".txt"
+def _copy_stream(stream: IO[bytes], label: str, stack: ExitStack) -> Source:
+    """Copy a stream to a temporary file that lasts as long as ``stack``."""
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="dicoh-"))
+    path = Path(folder, "stream")
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return Source(path, label, is_copy=True)
+
+
+def _has_readable_suffix(source: Source) -> bool:
+    return source.suffix == table.TEXT_SUFFIX or table.is_known_suffix(source.suffix)
+
+
+def _has_readable_name(source: Source) -> bool:
+    return _has_readable_suffix(source) or table.find_form_by_name(source) is not None
 
 
 def read_source(source: Source, options: ReadOptions, depth: int = 0, named: bool = True) -> Found:
-    """Read one file or folder. A file that was not ``named`` by the user may be left out, with a note."""
+    """Yield the dialogues of one source, and an error in place of each record or file that cannot be read.
+
+    Args:
+        source: A file, a folder, an archive or a Hub dataset.
+        options: How to read it.
+        depth: The number of archives that it lies in.
+        named: Whether the user named it. A file that was only found in a folder is left out, with a note, unless
+            its name is that of a file of dialogues.
+    """
     try:
         if source.on_hub:
-            yield from _checked(read_hub_dataset(source, options), None)
-        elif source.entry.is_dir() and is_saved_dataset(source):
-            yield from _checked(read_saved_dataset(source, options), split_of_file(source))
+            yield from _check_dialogues(read_hub_dataset(source, options), None)
         elif source.entry.is_dir():
             yield from _read_folder(source, options, depth)
-        elif named or (names_a_file(source) and not PAPERWORK.fullmatch(source.name)):
+        elif named or (_has_readable_name(source) and not PAPERWORK.fullmatch(source.name)):
             yield from _read_file(source, options, depth)
         else:
             options.on_note(f"{source.label}: left out; its name is not that of a file of dialogues.")
@@ -118,84 +157,47 @@ def read_source(source: Source, options: ReadOptions, depth: int = 0, named: boo
         yield InputError(f"{source.label}: cannot be read ({cause}). Check that the file is whole and readable.")
 
 
+def _read_file(source: Source, options: ReadOptions, depth: int) -> Found:
+    form = table.detect_form(source, options)
+    if form is None:
+        return _read_archive(source, options, depth + 1)
+    return _check_dialogues(form.read(source, options), split_of_file(source))
+
+
+def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
+    form = table.find_folder_form(folder)
+    if form is None:
+        return _read_children(folder, options, depth)
+    return _check_dialogues(form.read(folder, options), split_of_file(folder))
+
+
 def _read_archive(source: Source, options: ReadOptions, depth: int) -> Found:
     if depth > MAX_ARCHIVE_DEPTH:
         raise InputError(f"{source.label}: archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack them.")
     with source.open() as stream, zipfile.ZipFile(stream) as archive:
-        yield from _read_folder(Source(zipfile.Path(archive), source.label), options, depth)
+        yield from _read_children(Source(zipfile.Path(archive), source.label), options, depth)
 
 
-def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
-    for child in _children(folder):
+def _read_children(folder: Source, options: ReadOptions, depth: int) -> Found:
+    for child in _list_children(folder):
         yield from read_source(child, options, depth, named=False)
 
 
-def list_parts(source: Source) -> list[Source]:
-    """The files of a folder, at any depth, which can be read apart from each other. Any other input is one part."""
-    if not source.entry.is_dir() or is_saved_dataset(source):
-        return [source]
-    return [part for child in _children(source) for part in list_parts(child)]
-
-
-def list_files_read(source: Source) -> Iterator[Path]:
-    """Yield every file on disk that reading a source may open, following links."""
-    if not isinstance(source.entry, Path):
-        return
-    if source.entry.is_file():
-        yield source.entry
-        if source.name in (cornell.CONVERSATIONS, cornell.LINES) or dailydialog.TEXT_FILE.fullmatch(source.name):
-            yield from source.entry.parent.glob("movie_*.txt*")
-            yield from source.entry.parent.glob("dialogues_act*")
-        return
-    visited = set()
-    for folder, subfolders, names in os.walk(source.entry, followlinks=True):
-        if os.path.realpath(folder) in visited:
-            subfolders.clear()
-            continue
-        visited.add(os.path.realpath(folder))
-        yield from (Path(folder, name) for name in names)
-
-
-def strip_form_suffix(name: str) -> str:
-    """Remove ``.gz`` and the suffix of a form from a file's name, and nothing else."""
-    source = Source(Path(name), name)
-    if source.suffix in SUFFIXES or source.suffix == ".txt":
-        return source.name[: -len(source.suffix)]
-    return source.name
-
-
-def _children(folder: Source) -> Iterator[Source]:
-    names = sorted({entry.name for entry in folder.entry.iterdir()} - {"__MACOSX"})
-    if {"train", "train.zip"}.intersection(names) and "dialogues_text.txt" in names:
-        names.remove("dialogues_text.txt")  # DailyDialog holds every dialogue twice: here, and in its splits.
+def _list_children(folder: Source) -> Iterator[Source]:
+    """Yield a folder's entries in the order of their names, without hidden files and companions."""
+    names = {entry.name for entry in folder.entry.iterdir()}
     if MANIFEST in names:
         raise InputError(
             f"{folder.label}: this is a folder of pairs, which only train and evaluate take. Give dialogues."
         )
-    for child in map(folder.child, names):
-        if not (_is_companion(child) or child.name.startswith((".", "~$"))):
+    for name in sorted(names - {"__MACOSX"}):
+        child = folder.child(name)
+        if not table.is_companion(child) and not child.name.startswith(HIDDEN_PREFIXES):
             yield child
 
 
-def _is_companion(source: Source) -> bool:
-    """Whether a corpus's reader takes this file along with another, or knows that it holds no dialogue."""
-    if source.name == cornell.LINES:
-        return source.sibling(cornell.CONVERSATIONS).entry.exists()
-    return source.name in cornell.OTHER_FILES or bool(dailydialog.LABEL_FILE.fullmatch(source.name))
-
-
-def _read_file(source: Source, options: ReadOptions, depth: int) -> Found:
-    if options.form and options.form not in READERS:
-        raise InputError(f"unknown form {options.form!r}. Use one of: {', '.join(READERS)}.")
-    form = (
-        "zip" if source.suffix == ".zip" else options.form or form_by_name(source) or form_by_content(source, options)
-    )
-    if form == "zip":
-        return _read_archive(source, options, depth + 1)
-    return _checked(READERS[form](source, options), split_of_file(source))
-
-
-def _checked(stream: Found, split: str | None) -> Found:
+def _check_dialogues(stream: Found, split: str | None) -> Found:
+    """Replace each dialogue that is past the limits with an error, and give ``split`` to those that have none."""
     for found in stream:
         if isinstance(found, Dialogue):
             found.split = found.split or split
@@ -206,6 +208,45 @@ def _checked(stream: Found, split: str | None) -> Found:
         yield found
 
 
+def list_parts(source: Source) -> list[Source]:
+    """Return the parts of a source that can be read separately: a folder's files at any depth, or else the source."""
+    if not source.entry.is_dir() or table.find_folder_form(source):
+        return [source]
+    parts = []
+    for child in _list_children(source):
+        parts += list_parts(child)
+    return parts
+
+
+def list_files_read(source: Source) -> Iterator[Path]:
+    """Yield every file on disk that reading a source may open, following links."""
+    if not isinstance(source.entry, Path):
+        return
+    if source.entry.is_file():
+        yield source.entry
+        for pattern in table.list_companion_patterns(source):
+            yield from source.entry.parent.glob(pattern)
+        return
+    visited = set()
+    for folder, subfolders, names in os.walk(source.entry, followlinks=True):
+        real_path = os.path.realpath(folder)
+        if real_path in visited:  # Links can form a loop.
+            subfolders.clear()
+            continue
+        visited.add(real_path)
+        for name in names:
+            yield Path(folder, name)
+
+
+def strip_form_suffix(name: str) -> str:
+    """Remove ``.gz`` and the suffix of a form from a file's name, and nothing else."""
+    source = Source(Path(name), name)
+    if _has_readable_suffix(source):
+        return source.name[: -len(source.suffix)]
+    return source.name
+
+
 def split_of_file(source: Source) -> str | None:
-    """The split in a name such as ``train.jsonl`` or ``test-00000-of-00002.parquet``."""
-    return parse_split(re.split(r"\.|-\d", source.name)[0])
+    """Return the split that a name such as ``train.jsonl`` or ``test-00000-of-00002.parquet`` shows, if any."""
+    stem = re.split(r"\.|-\d", source.name)[0]
+    return parse_split(stem)

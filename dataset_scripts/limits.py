@@ -20,8 +20,8 @@ def check_turns(turns: Sequence[Turn]) -> None:
     if max(lengths, default=0) > MAX_TURN_CHARACTERS:
         raise InputError(f"an utterance has more than {MAX_TURN_CHARACTERS:,} characters. Split it into several.")
     if sum(lengths) > MAX_RECORD_CHARACTERS:
-        raise record_too_large()
+        raise make_size_error()
 
 
-def record_too_large() -> InputError:
+def make_size_error() -> InputError:
     return InputError(f"the record is larger than {MAX_RECORD_CHARACTERS >> 20} MB. Split it into several.")

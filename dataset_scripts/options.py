@@ -8,8 +8,6 @@ from .errors import InputError
 
 logger = logging.getLogger(__name__)
 
-FORMS = ("json", "parquet", "csv", "xlsx", "transcript", "subtitles", "cornell", "tei", "dailydialog", "switchboard")
-
 
 @dataclass(frozen=True)
 class ReadOptions:

@@ -1,89 +1,88 @@
-"""Which writer an output needs: that of the input's own form, or JSON Lines where its name asks for that."""
+"""Chooses an output's writer: that of the input's form, or JSON Lines where the output's name asks for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
 
 from .atomic import stage_output
 from .dialogue import Dialogue, Origin
 from .errors import InputError
-from .forms.binary_writers import DatasetWriter, ParquetWriter, WorkbookWriter
-from .forms.table import SUFFIXES, UNSUPPORTED
-from .forms.text_writers import BlockWriter, CsvWriter, JsonArrayWriter, JsonLinesWriter
+from .forms.table import (
+    JSON_LINES_SUFFIXES,
+    UNSUPPORTED_SUFFIXES,
+    OutputFormat,
+    Writer,
+    get_output_format,
+    is_known_suffix,
+)
 from .source import Source
 
-JSON_LINES = (".jsonl", ".ndjson")
 OFFER = "Name the output NAME.jsonl to get JSON Lines."
 
 
-class Writer(Protocol):
-    def add(self, dialogue: Dialogue) -> None: ...
-
-    def finish(self) -> None: ...
-
-
-class Form(NamedTuple):
-    writer: Callable[[Path, Any], Writer]
-    suffixes: tuple[str, ...]
-    joins: bool = False  # Whether several files of this form, laid out alike, can be written as one.
-    is_text: bool = True
-
-
-FORMS = {
-    "jsonl": Form(JsonLinesWriter, (*JSON_LINES, ".json"), joins=True),
-    "json": Form(JsonArrayWriter, (".json",), joins=True),
-    "csv": Form(CsvWriter, (".csv",)),
-    "tsv": Form(CsvWriter, (".tsv", ".csv")),
-    "transcript": Form(BlockWriter, (".txt",), joins=True),
-    "srt": Form(BlockWriter, (".srt",)),
-    "vtt": Form(BlockWriter, (".vtt",)),
-    "parquet": Form(ParquetWriter, (".parquet", ".pq"), joins=True, is_text=False),
-    "xlsx": Form(WorkbookWriter, (".xlsx",), is_text=False),
-    "dataset": Form(DatasetWriter, ("",), is_text=False),
-}
-
-
 class Output:
-    """A file that dialogues will be written to. ``check`` each of them first, then ``open`` it."""
+    """A file or folder that dialogues will be written to. Call ``check`` with each of them, and then ``open``.
+
+    Args:
+        path: Where to write. A name that ends in ``.jsonl`` or ``.ndjson`` asks for JSON Lines.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.suffix = Source(path, str(path)).suffix
-        self.first: Origin | None = None
+        self.first: Origin | None = None  # The first dialogue's origin, unless the output is JSON Lines by name.
 
     def check(self, dialogue: Dialogue) -> None:
-        """Refuse a dialogue that cannot be written here."""
+        """Raise an :class:`InputError` if the dialogue cannot be written here."""
+        if self.suffix not in JSON_LINES_SUFFIXES:
+            self._check_origin(dialogue)
+
+    @contextmanager
+    def open(self) -> Iterator[Writer]:
+        """Yield the writer. The output appears under its name only if the block ends without an error."""
+        self._check_path()
+        with stage_output(self.path) as path:
+            yield self._get_format().open_writer(path, self.first)
+
+    def _get_format(self) -> OutputFormat:
+        return get_output_format(self.first.form if self.first else "jsonl")
+
+    def _check_origin(self, dialogue: Dialogue) -> None:
         origin = dialogue.origin
-        if self.suffix in JSON_LINES:
-            return
         if origin is None:
             raise InputError(f"{dialogue.place}: this form cannot be written back. {OFFER}")
         if self.first is None:
             self._check_name(origin.form)
             self.first = origin
-        elif origin.form != self.first.form or not (
-            origin.layout is self.first.layout or (FORMS[origin.form].joins and origin.layout == self.first.layout)
-        ):
+        elif not _can_share_output(self.first, origin):
             raise InputError(
                 f"{dialogue.place}: this cannot share a {self.first.form} file with what came before. {OFFER}"
             )
 
-    def _check_name(self, name: str) -> None:
-        form = FORMS[name]
-        misleads = self.suffix not in form.suffixes and (self.suffix in SUFFIXES or self.suffix in UNSUPPORTED)
-        if misleads or (self.path.suffix == ".gz" and not form.is_text):
+    def _check_name(self, format_name: str) -> None:
+        """Refuse a name that promises another format than the one that will be written."""
+        output_format = get_output_format(format_name)
+        names_a_format = is_known_suffix(self.suffix) or self.suffix in UNSUPPORTED_SUFFIXES
+        has_wrong_suffix = names_a_format and self.suffix not in output_format.suffixes
+        if has_wrong_suffix or (self.path.suffix == ".gz" and not output_format.can_gzip):
             raise InputError(
-                f"{self.path}: the input is {name} and is written back so. Use NAME{form.suffixes[0]}. {OFFER}"
+                f"{self.path}: the input is {format_name} and is written back so. "
+                f"Use NAME{output_format.suffixes[0]}. {OFFER}"
             )
 
-    @contextmanager
-    def open(self) -> Iterator[Writer]:
-        """The writer. The output appears under its name only when the block ends well."""
-        name = self.first.form if self.first else "jsonl"
-        if name != "dataset" and self.path.is_dir():
+    def _check_path(self) -> None:
+        """Refuse to put a file in place of a folder, or a folder in place of anything but an empty one."""
+        if self._get_format().is_folder:
+            is_empty_folder = self.path.is_dir() and not any(self.path.iterdir())
+            if self.path.exists() and not is_empty_folder:
+                raise InputError(f"{self.path}: it exists, and would be lost. Name a new folder for the dataset.")
+        elif self.path.is_dir():
             raise InputError(f"{self.path}: this is a folder. Name a file.")
-        if name == "dataset" and self.path.exists() and not (self.path.is_dir() and not any(self.path.iterdir())):
-            raise InputError(f"{self.path}: it exists, and would be lost. Name a new folder for the dataset.")
-        with stage_output(self.path) as path:
-            yield FORMS[name].writer(path, self.first)
+
+
+def _can_share_output(first: Origin, other: Origin) -> bool:
+    if other.form != first.form:
+        return False
+    if other.layout is first.layout:
+        return True
+    return get_output_format(first.form).can_join and other.layout == first.layout

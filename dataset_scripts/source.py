@@ -1,4 +1,4 @@
-"""A file to read, wherever it lies: on disk, in a zip archive, behind gzip."""
+"""A file to read, whether it lies on disk or in a zip archive, and whether or not it is gzipped."""
 
 import codecs
 import gzip
@@ -16,42 +16,73 @@ from .limits import MAX_DOCUMENT_BYTES
 Entry = Path | zipfile.Path
 GZIP_MAGIC = b"\x1f\x8b"
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+SAMPLE_BYTES = 4096
+CHUNK_BYTES = 2**20
+
+
+class Sample(NamedTuple):
+    """The start of a file, from which its form is recognised."""
+
+    head: bytes
+    text: str  # Only its ASCII characters.
+    lines: list[str]  # The lines of that text, with their ends.
 
 
 class Document(NamedTuple):
+    """The whole text of a file, and how it was encoded."""
+
     text: str
     encoding: str
     byte_order_mark: bool
 
+    def split_lines(self) -> list[str]:
+        """Return the lines with their ends as they are. Unlike in ``str.splitlines``, only CR and LF end a line."""
+        return io.StringIO(self.text, newline="").readlines()
+
 
 class TextLayout(NamedTuple):
-    """What a text file has besides its dialogues."""
+    """What a writer must know of a text file besides its dialogues."""
 
-    head: str  # A header, and all above it.
+    head: str  # The header, and everything above it.
     encoding: str
     byte_order_mark: bool
 
 
 @dataclass(frozen=True)
 class Source:
+    """One file, folder or Hub dataset to read.
+
+    Attributes:
+        entry: Its path on disk or in an archive.
+        label: How messages name it.
+        on_hub: Whether it is a dataset on the Hub. The label is then the dataset's id.
+        is_copy: Whether the entry is a temporary copy of standard input or of a pipe.
+    """
+
     entry: Entry
-    label: str  # How messages name it.
-    on_hub: bool = False  # Then the label is a dataset's id.
-    is_copy: bool = False  # Whether the entry is a temporary copy of standard input or of a pipe.
+    label: str
+    on_hub: bool = False
+    is_copy: bool = False
 
     @property
     def name(self) -> str:
-        return self.entry.name[:-3] if self.entry.name.lower().endswith(".gz") else self.entry.name
+        """The file's name without ``.gz``."""
+        name = self.entry.name
+        if name.lower().endswith(".gz"):
+            return name[: -len(".gz")]
+        return name
 
     @property
     def suffix(self) -> str:
+        """The suffix before any ``.gz``, in lower case."""
         return PurePath(self.name).suffix.lower()
 
     def child(self, name: str) -> "Source":
+        """Return the entry of that name in this folder."""
         return Source(self.entry / name, f"{self.label.rstrip('/')}/{name}")
 
     def sibling(self, name: str) -> "Source":
-        """The file of that name beside this one, gzipped or not."""
+        """Return the file of that name beside this one, or its gzipped version if there is one."""
         folder = cast(Entry, self.entry.parent)
         if (folder / f"{name}.gz").exists():
             name += ".gz"
@@ -59,6 +90,7 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Yield a stream of the file's bytes, decompressed if they are gzipped."""
         with self.entry.open("rb") as stream:
             if cast(io.BufferedReader, stream).peek(2).startswith(GZIP_MAGIC):
                 with gzip.open(stream) as unzipped:
@@ -67,14 +99,24 @@ class Source:
                 yield stream
 
     def head(self) -> bytes:
+        """Return the first bytes of the file."""
         with self.open() as stream:
-            return stream.read(4096)
+            return stream.read(SAMPLE_BYTES)
 
-    def content(self) -> bytes:
+    def read_sample(self) -> Sample:
+        """Return the start of the file, as bytes and as text."""
+        head = self.head()
+        # The signs of every form are ASCII, which any of the usual encodings shows once the other bytes are gone.
+        text = head.replace(b"\0", b"").decode("ascii", "ignore")
+        return Sample(head, text, text.splitlines(keepends=True))
+
+    def read_bytes(self) -> bytes:
+        """Return the whole file, or raise an :class:`InputError` if it is too large to hold."""
         content = io.BytesIO()
         with self.open() as stream:
-            while chunk := stream.read(2**20):
-                if content.write(chunk) and content.tell() > MAX_DOCUMENT_BYTES:
+            while chunk := stream.read(CHUNK_BYTES):
+                content.write(chunk)
+                if content.tell() > MAX_DOCUMENT_BYTES:
                     raise InputError(
                         f"{self.label}: this form is read whole, up to {MAX_DOCUMENT_BYTES >> 20} MB. "
                         "Split the file, or use JSON Lines or Parquet."
@@ -82,13 +124,14 @@ class Source:
         return content.getvalue()
 
     def document(self, encoding: str | None) -> Document:
-        """The whole file as text, with its line ends as they are."""
-        content = self.content()
+        """Return the whole file as text, with its line ends as they are. Without an encoding, detect one."""
+        content = self.read_bytes()
         if encoding is None and content:
             from bs4 import UnicodeDammit
 
             decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-            text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+            text = decoded.unicode_markup or ""
+            encoding = decoded.original_encoding
         else:
             text = content.decode(encoding or "utf-8")
         if "\0" in text:
@@ -99,6 +142,6 @@ class Source:
             )
         return Document(text.removeprefix("\ufeff"), encoding or "utf-8", content.startswith(BYTE_ORDER_MARKS))
 
-    def lines(self, encoding: str | None) -> list[str]:
-        """The lines without their ends. Unlike ``str.splitlines``, only CR and LF end a line."""
-        return [line.rstrip("\n") for line in io.StringIO(self.document(encoding).text, newline=None)]
+    def read_lines(self, encoding: str | None) -> list[str]:
+        """Return the lines of the file without their ends."""
+        return [line.rstrip("\r\n") for line in self.document(encoding).split_lines()]

@@ -1,57 +1,126 @@
-"""JSON Lines and JSON arrays, streamed, each record kept as it was written."""
+"""Streams JSON Lines and JSON arrays, and keeps each record's text as it was written."""
 
 import io
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
-from ..limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS, MAX_TURNS, record_too_large
+from ..limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS, MAX_TURNS, make_size_error
 from ..options import ReadOptions
-from ..source import Source, TextLayout
-from .records import ID_FIELDS, ONE_UTTERANCE, is_message, to_dialogue
+from ..source import CHUNK_BYTES, Sample, Source
+from .records import DIALOGUE_ID_FIELDS, ONE_UTTERANCE, is_message, to_dialogue
+from .text_writers import UTF8_LAYOUT, end_line
 
 CHUNK = 2**16
-LAYOUT = TextLayout("", "utf-8", byte_order_mark=False)  # JSON is written back as UTF-8, as its standard asks.
+LAYOUT = UTF8_LAYOUT  # Whatever its encoding was, JSON is written back as UTF-8, as its standard asks.
+JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(["\[\]{]|$))')
 NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 TOO_DEEP = f"the JSON is nested more than {MAX_JSON_DEPTH} levels deep. Flatten it."
 
 
+class StoredLine(NamedTuple):
+    """The text of one line of JSON Lines."""
+
+    text: str
+
+    def to_json_line(self, dialogue: Dialogue) -> str:
+        """Return the line as it was read, without a byte-order mark."""
+        return end_line(self.text.lstrip("\ufeff"), "\n")
+
+
+class StoredItems(NamedTuple):
+    """The text of a dialogue in a JSON array: one record, or the messages that fill the array."""
+
+    text: str
+
+    def to_json_line(self, dialogue: Dialogue) -> str:
+        """Return the text on one line, with numbers and escapes as they were written."""
+        # JSON has no line ends inside strings, so every one of them can become a space.
+        parts = [part.strip(" \t\r") for part in self.text.split("\n")]
+        line = " ".join(parts).replace("\r", " ")
+        is_one_record = line.startswith("[") or dialogue.fields
+        return f"{line}\n" if is_one_record else f"[{line}]\n"
+
+
+def looks_like_json(sample: Sample, options: ReadOptions) -> bool:
+    """Tell whether a file starts as a JSON object or array does."""
+    return bool(JSON_START.match(sample.text))
+
+
+def count_lines(source: Source) -> int | None:
+    """Return the number of lines in a ``.jsonl`` file, which may be too large to parse twice."""
+    if source.suffix != ".jsonl":
+        return None
+    total = 0
+    with source.open() as stream:
+        while chunk := stream.read(CHUNK_BYTES):
+            total += chunk.count(b"\n")
+    return total
+
+
+def read_json(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
+    """Yield the dialogues of JSON Lines or of a JSON array."""
+    if _has_record_per_line(source, options):
+        return _read_lines(source, options)
+    return _read_array(source, options)
+
+
+def _has_record_per_line(source: Source, options: ReadOptions) -> bool:
+    """Decide by the first two lines, since people name JSON Lines ``.json`` and arrays ``.jsonl``."""
+    with _open_text(source, options) as stream:
+        first = _read_filled_line(stream).strip("\ufeff \t\r\n")
+        second = _read_filled_line(stream).strip()
+    if first.startswith("["):
+        return first.endswith("]") and second.startswith(("[", "{"))
+    if source.suffix == ".json":
+        return first.endswith("}") and bool(second)
+    return first != "{"
+
+
+def _read_filled_line(stream: IO[str]) -> str:
+    while line := stream.readline(CHUNK * 16):
+        if NOT_SPACE.search(line):
+            return line
+    return ""
+
+
 @contextmanager
-def _open(source: Source, options: ReadOptions) -> Iterator[IO[str]]:
+def _open_text(source: Source, options: ReadOptions) -> Iterator[IO[str]]:
     # Undecodable bytes are kept as surrogates, so that the error can name their record.
     with source.open() as stream:
         yield io.TextIOWrapper(stream, options.encoding or "utf-8-sig", errors="surrogateescape", newline="")
 
 
-def _check_encoding(raw: str) -> None:
-    if "\0" in raw or not (raw.isascii() or raw.encode("utf-8", "ignore").decode() == raw):
+def _check_encoding(text: str) -> None:
+    has_surrogates = not text.isascii() and text.encode("utf-8", "ignore").decode() != text
+    if has_surrogates or "\0" in text:
         raise InputError("the text is not UTF-8. Name its encoding, as in --encoding utf-16 or --encoding cp1252.")
 
 
-def _check_depth(record: Any, raw: str) -> None:
-    if raw.count("[") + raw.count("{") <= MAX_JSON_DEPTH:
+def _check_depth(record: Any, text: str) -> None:
+    if text.count("[") + text.count("{") <= MAX_JSON_DEPTH or not isinstance(record, dict | list):
         return
     level = [record]
     for _ in range(MAX_JSON_DEPTH):
-        children = (child for value in level for child in (value.values() if isinstance(value, dict) else value))
-        level = (
-            [child for child in children if isinstance(child, dict | list)] if isinstance(record, dict | list) else []
-        )
+        next_level = []
+        for container in level:
+            children = container.values() if isinstance(container, dict) else container
+            next_level += [child for child in children if isinstance(child, dict | list)]
+        level = next_level
     if level:
         raise InputError(TOO_DEEP)
 
 
-def _broken(error: Exception) -> InputError:
+def _make_syntax_error(error: Exception) -> InputError:
     if isinstance(error, RecursionError):
         return InputError(TOO_DEEP)
-    cause = (
-        f"{error.msg.removesuffix(' at')} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-    )
+    cause = str(error)
+    if isinstance(error, json.JSONDecodeError):
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
     return InputError(f"not valid JSON ({cause}). Mend the record.")
 
 
@@ -60,35 +129,40 @@ def _parse_line(line: str) -> Any:
     try:
         record = json.loads(line.lstrip("\ufeff").rstrip())  # Joined files carry a byte-order mark in the middle.
     except (ValueError, RecursionError) as error:
-        raise _broken(error) from error
+        raise _make_syntax_error(error) from error
     _check_depth(record, line)
+    if not isinstance(record, dict | list):
+        raise InputError("the line is not a record. Give one JSON object or list a line.")
     return record
 
 
-def read_lines(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    with _open(source, options) as stream:
-        for number in count(1):
-            line = stream.readline(MAX_RECORD_CHARACTERS + 1)
-            if not line:
-                return
+def _read_lines(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
+    with _open_text(source, options) as stream:
+        number = 0
+        while line := stream.readline(MAX_RECORD_CHARACTERS + 1):
+            number += 1
             place = f"{source.label}, line {number}"
             if len(line) > MAX_RECORD_CHARACTERS:
-                yield record_too_large().at(place)
+                yield make_size_error().at(place)
                 while line and not line.endswith(("\n", "\r")):
                     line = stream.readline(CHUNK)
             elif NOT_SPACE.search(line):
                 try:
                     record = _parse_line(line)
-                    if not isinstance(record, dict | list):
-                        raise InputError("the line is not a record. Give one JSON object or list a line.")
                 except InputError as error:
                     yield error.at(place)
                 else:
-                    origin = Origin("jsonl", line, LAYOUT)
+                    origin = Origin("jsonl", StoredLine(line), LAYOUT)
                     yield to_dialogue(record, f"{source.label}:{number}", place, options.column, origin)
 
 
-class _Values:
+class _Value(NamedTuple):
+    line: int  # Where it starts.
+    parsed: Any
+    text: str
+
+
+class _ValueReader:
     """Reads JSON values one at a time, holding no more than one record."""
 
     def __init__(self, stream: IO[str]) -> None:
@@ -97,18 +171,36 @@ class _Values:
         self.position = 0
         self.line = 1
 
+    def read_values(self) -> Iterator[_Value]:
+        """Yield the items of each top-level array, and any other top-level values."""
+        while self._peek():
+            if not self._take("["):
+                yield self._read_value()
+                continue
+            while not self._take("]"):
+                if not self._peek():
+                    raise InputError("the file ends before its closing ]. It may have been cut short.")
+                yield self._read_value()
+                if not self._take(",") and self._peek() not in ("]", ""):
+                    raise InputError("not valid JSON (no comma after a record). Mend the file.")
+
     def _advance(self, end: int) -> str:
-        passed, self.position = self.buffer[self.position : end], end
+        """Move to ``end`` in the buffer, and return the text that was passed."""
+        passed = self.buffer[self.position : end]
+        self.position = end
         self.line += passed.count("\n")
         return passed
 
     def _read_more(self) -> bool:
-        more = self.stream.read(max(CHUNK, len(self.buffer) - self.position))
-        self.buffer, self.position = self.buffer[self.position :] + more, 0
+        """Extend the buffer, and tell whether the stream had any more."""
+        unread = self.buffer[self.position :]
+        more = self.stream.read(max(CHUNK, len(unread)))  # Doubling keeps a long record from being parsed too often.
+        self.buffer = unread + more
+        self.position = 0
         return bool(more)
 
-    def peek(self) -> str:
-        """The next character that is not white space; empty at the end."""
+    def _peek(self) -> str:
+        """Skip white space, and return the next character, or an empty string at the end."""
         while not (match := NOT_SPACE.search(self.buffer, self.position)):
             self._advance(len(self.buffer))
             if not self._read_more():
@@ -116,87 +208,76 @@ class _Values:
         self._advance(match.start())
         return match.group()
 
-    def take(self, character: str) -> bool:
-        return self.peek() == character and bool(self._advance(self.position + 1))
+    def _take(self, character: str) -> bool:
+        """Move past ``character`` if it comes next, and tell whether it did."""
+        if self._peek() != character:
+            return False
+        self._advance(self.position + 1)
+        return True
 
-    def value(self) -> tuple[Any, str]:
-        """The next value and its text."""
+    def _read_value(self) -> _Value:
+        line = self.line
+        parsed, end = self._decode()
+        text = self._advance(end)
+        if len(text) > MAX_RECORD_CHARACTERS:
+            raise make_size_error()
+        return _Value(line, parsed, text)
+
+    def _decode(self) -> tuple[Any, int]:
+        """Return the next value and where it ends in the buffer, reading on for as long as it is cut short."""
         while True:
             try:
-                record, end = json.JSONDecoder().raw_decode(self.buffer, self.position)
-                break
+                return json.JSONDecoder().raw_decode(self.buffer, self.position)
             except json.JSONDecodeError as error:
-                cut_short = error.pos > len(self.buffer) - 16 or error.msg.startswith("Unterminated")
-                if cut_short and len(self.buffer) - self.position > MAX_RECORD_CHARACTERS:
-                    raise record_too_large() from error
-                upto = self.buffer[self.position : error.pos + 1]
-                if not (cut_short and self._read_more()):
-                    self.line += upto[:-1].count("\n")
-                    _check_encoding(upto)
-                    raise _broken(error) from error
+                # A literal or an escape that the buffer cuts in two is reported at its start, a little before the end.
+                is_cut_short = error.pos > len(self.buffer) - 16 or error.msg.startswith("Unterminated")
+                if is_cut_short and len(self.buffer) - self.position > MAX_RECORD_CHARACTERS:
+                    raise make_size_error() from error
+                text_to_error = self.buffer[self.position : error.pos + 1]
+                if is_cut_short and self._read_more():
+                    continue
+                self.line += text_to_error[:-1].count("\n")
+                _check_encoding(text_to_error)
+                raise _make_syntax_error(error) from error
             except (ValueError, RecursionError) as error:
-                raise _broken(error) from error
-        raw = self._advance(end)
-        if len(raw) > MAX_RECORD_CHARACTERS:
-            raise record_too_large()
-        return record, raw
-
-    def records(self) -> Iterator[tuple[int, Any, str]]:
-        """The items of top-level arrays, and other top-level values, each with its first line."""
-        while self.peek():
-            if not self.take("["):
-                yield self.line, *self.value()
-                continue
-            while not self.take("]"):
-                if not self.peek():
-                    raise InputError("the file ends before its closing ]. It may have been cut short.")
-                yield self.line, *self.value()
-                if not self.take(",") and self.peek() not in ("]", ""):
-                    raise InputError("not valid JSON (no comma after a record). Mend the file.")
+                raise _make_syntax_error(error) from error
 
 
-def read_array(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """An array of records, records one after another, or the messages of a single dialogue."""
-    messages: list[tuple[Any, str]] = []
-    with _open(source, options) as stream:
-        values = _Values(stream)
+def _read_array(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
+    """Read an array of records, records that follow one another, or the messages of a single dialogue."""
+    messages: list[_Value] = []
+    with _open_text(source, options) as stream:
+        reader = _ValueReader(stream)
         try:
-            for number, (line, record, raw) in enumerate(values.records(), start=1):
-                place = f"{source.label}, record {number} (line {line})"
+            for number, value in enumerate(reader.read_values(), start=1):
+                place = f"{source.label}, record {number} (line {value.line})"
                 try:
-                    _check_encoding(raw)
-                    _check_depth(record, raw)
+                    _check_encoding(value.text)
+                    _check_depth(value.parsed, value.text)
                 except InputError as error:
                     yield error.at(place)
                     continue
-                if messages or (number == 1 and not options.column and is_message(record)):
-                    messages.append((record, raw))
+                if messages or (number == 1 and not options.column and is_message(value.parsed)):
+                    messages.append(value)
                     if len(messages) > MAX_TURNS:
                         break
                 else:
-                    origin = Origin("json", raw, LAYOUT)
-                    yield to_dialogue(record, f"{source.label}:{number}", place, options.column, origin)
+                    origin = Origin("json", StoredItems(value.text), LAYOUT)
+                    yield to_dialogue(value.parsed, f"{source.label}:{number}", place, options.column, origin)
         except InputError as error:
-            raise error.at(f"{source.label}, line {values.line}") from error
-    if (
-        len({str(own.get(name)) for own, _ in messages if isinstance(own, dict) for name in ID_FIELDS[1:]} - {"None"})
-        > 1
-    ):
-        raise InputError(
-            f"{source.label}, record 1: {ONE_UTTERANCE}"
-        )  # Of several dialogues, which must not be joined.
+            raise error.at(f"{source.label}, line {reader.line}") from error
     if messages:
-        origin = Origin("json", ",\n  ".join(raw for _, raw in messages), LAYOUT)
-        yield to_dialogue([record for record, _ in messages], source.label, source.label, origin=origin)
+        yield _join_messages(messages, source.label)
 
 
-def read_json(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """Either kind: people give JSON Lines the name ``.json``, and arrays the name ``.jsonl``."""
-    with _open(source, options) as stream:
-        lines = filter(NOT_SPACE.search, iter(lambda: stream.readline(CHUNK * 16), ""))
-        first, second = next(lines, "").strip("\ufeff \t\r\n"), next(lines, "").strip()
-    if first.startswith("["):
-        by_line = first.endswith("]") and second.startswith(("[", "{"))
-    else:
-        by_line = first != "{" and (source.suffix != ".json" or (first.endswith("}") and bool(second)))
-    return (read_lines if by_line else read_array)(source, options)
+def _join_messages(messages: list[_Value], label: str) -> Dialogue | InputError:
+    """Return the messages as one dialogue. Refuse them if their ids show that they belong to several."""
+    dialogue_ids: set[str] = set()
+    for message in messages:
+        if isinstance(message.parsed, dict):
+            dialogue_ids.update(str(message.parsed.get(name)) for name in DIALOGUE_ID_FIELDS)
+    if len(dialogue_ids - {"None"}) > 1:
+        raise InputError(f"{label}, record 1: {ONE_UTTERANCE}")
+    text = ",\n  ".join(message.text for message in messages)
+    origin = Origin("json", StoredItems(text), LAYOUT)
+    return to_dialogue([message.parsed for message in messages], label, label, origin=origin)

@@ -10,7 +10,8 @@ from ..messages import ROLE_FIELDS, TEXT_FIELDS, MessageError, Turn, mark_unspok
 from ..splits import parse_split
 
 DIALOGUE_FIELDS = ("messages", "conversations", "utterances")
-ID_FIELDS = ("id", "dialogue_id", "conversation_id")
+DIALOGUE_ID_FIELDS = ("dialogue_id", "conversation_id")
+ID_FIELDS = ("id", *DIALOGUE_ID_FIELDS)
 # (what the user says, the reply); several fields for the user are joined into one turn.
 EXCHANGE_FIELDS = (
     (("instruction", "input"), "output"),

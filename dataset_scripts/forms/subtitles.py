@@ -1,4 +1,4 @@
-"""From subtitle cues to utterances and dialogues."""
+"""Turns subtitle cues into utterances, and groups them into dialogues."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from ..dialogue import Dialogue, Origin
 from ..errors import InputError
 from ..messages import Turn
 from ..options import ReadOptions
-from ..source import Source, TextLayout
-from .subtitle_cues import Cue, read_cues
+from ..source import Sample, Source, TextLayout
+from .subtitle_cues import TIMING, Cue, read_cues
 
 SOUNDS = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|[♪♫]+|(?<!\S)#(?!\S)")
 DASH = re.compile(r"\s*(?:[-‐–—]+(?!\d)|>>)\s*")
@@ -16,31 +16,103 @@ INNER_DASH = re.compile(r"(?<=[.?!…\"]) +(?=[-‐–—] ?[^\W\d])")
 LABEL = re.compile(r"([A-Z][A-Z\d.' ]{1,24}?) ?:(?:\s+|$)")
 SENTENCE_END = re.compile(r"(?:[.?!…:。？！؟]|--|[–—])[\"'’”»]*$")
 ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|St)\.$")
+TIMED_WORD = re.compile(r"<\d\d:\d\d:\d\d\.\d+><c")
 ELLIPSES = ("...", "…")
 CONTINUATION_SECONDS = 3.0  # After a longer gap, a sentence without a full stop has ended all the same.
 
 
-def _turns_of(cue: Cue, shown: list[str]) -> list[Turn]:
-    """The utterances of one cue. ``shown`` holds the lines that are still on screen from the cue before."""
+def looks_like_subtitles(sample: Sample, options: ReadOptions) -> bool:
+    """Tell whether a file starts with WebVTT's signature, or has a timing among its first lines."""
+    return _has_vtt_signature(sample.text) or any(map(TIMING.fullmatch, sample.lines[:10]))
+
+
+def _has_vtt_signature(text: str) -> bool:
+    return text.lstrip().startswith("WEBVTT")
+
+
+def read_subtitles(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
+    """Yield the dialogues of SRT or WebVTT. A new one starts after ``options.pause`` seconds without speech."""
+    document = source.document(options.encoding)
+    is_vtt = _has_vtt_signature(document.text) or source.suffix == ".vtt"
+    head, found = read_cues(document, source.label, is_vtt)
+    cues = []
+    for cue in found:
+        if isinstance(cue, InputError):
+            yield cue
+        else:
+            cues.append(cue)
+
+    # Automatic captions, which time each word, scroll: each cue shows the line before it again.
+    is_scrolling = is_vtt and bool(TIMED_WORD.search(document.text))
+    format_name = "vtt" if is_vtt else "srt"
+    layout = TextLayout(head, document.encoding, document.byte_order_mark)
+    for number, scene in enumerate(_split_at_pauses(cues, options.pause), start=1):
+        origin = Origin(format_name, "".join(cue.stored for cue in scene), layout)
+        place = f"{source.label}, line {scene[0].line}"
+        yield Dialogue(f"{source.label}:{number}", _join_cues(scene, is_scrolling), place, origin=origin)
+
+
+def _split_at_pauses(cues: list[Cue], pause: float) -> list[list[Cue]]:
+    """Group the cues into scenes. There are none if nobody speaks in any cue."""
+    scenes: list[list[Cue]] = [[]]
+    last_spoken: Cue | None = None
+    for cue in cues:
+        if _split_cue(cue, shown=[]):
+            # Time also jumps back, where two parts of a film were joined into one file.
+            if last_spoken and max(cue.start - last_spoken.end, last_spoken.start - cue.start) > pause:
+                scenes.append([])
+            last_spoken = cue
+        scenes[-1].append(cue)
+    return scenes if last_spoken else []
+
+
+def _join_cues(cues: list[Cue], is_scrolling: bool) -> tuple[Turn, ...]:
+    """Return the utterances of a scene, in which a sentence that runs over several cues is one."""
     turns: list[Turn] = []
-    lines = [line for line in cue.text.split("\n") if line.strip() not in shown]
-    for line in SOUNDS.sub(" ", "\n".join(lines)).split("\n"):
-        for part in INNER_DASH.split(line) if DASH.match(line) else [line]:
-            dash = DASH.match(part)
-            part = " ".join(part[dash.end() if dash else 0 :].split())
-            label = LABEL.match(part)
-            if dash or label or not turns:
-                speaker = label[1] if label else cue.speaker
-                turns.append(
-                    Turn(part[label.end() if label else 0 :], speaker, None, True, cue.start, cue.end, bool(dash))
-                )
-            else:
-                turns[-1] = turns[-1]._replace(text=f"{turns[-1].text} {part}".strip())
+    shown: list[str] = []
+    for cue in cues:
+        cue_turns = _split_cue(cue, shown)
+        if is_scrolling:
+            shown = [line.strip() for line in cue.text.split("\n")]
+        if cue_turns and turns and _continues_sentence(turns[-1], cue_turns[0]):
+            turns[-1] = _join_turns(turns[-1], cue_turns.pop(0))
+        turns += cue_turns
+    return tuple(turns)
+
+
+def _split_cue(cue: Cue, shown: list[str]) -> list[Turn]:
+    """Return the utterances of one cue, without the lines in ``shown``, which the cue before left on screen."""
+    new_lines = [line for line in cue.text.split("\n") if line.strip() not in shown]
+    speech = SOUNDS.sub(" ", "\n".join(new_lines))
+    turns: list[Turn] = []
+    for text in _split_at_dashes(speech):
+        dash = DASH.match(text)
+        if dash:
+            text = text[dash.end() :]
+        text = " ".join(text.split())
+        speaker = cue.speaker
+        label = LABEL.match(text)
+        if label:
+            speaker = label[1]
+            text = text[label.end() :]
+        if dash or label or not turns:
+            turns.append(Turn(text, speaker, start=cue.start, end=cue.end, dash=bool(dash)))
+        else:
+            turns[-1] = turns[-1]._replace(text=f"{turns[-1].text} {text}".strip())
     return [turn for turn in turns if any(map(str.isalnum, turn.text))]
 
 
-def _continues(before: Turn, turn: Turn) -> bool:
-    """Whether a cue goes on with the sentence of the cue before it."""
+def _split_at_dashes(speech: str) -> Iterator[str]:
+    """Yield each line. One that starts with a dash is split again where another speaker's dash follows."""
+    for line in speech.split("\n"):
+        if DASH.match(line):
+            yield from INNER_DASH.split(line)
+        else:
+            yield line
+
+
+def _continues_sentence(before: Turn, turn: Turn) -> bool:
+    """Tell whether a cue's first turn goes on with the last sentence of the cue before it."""
     if turn.dash or (turn.speaker and turn.speaker != before.speaker):
         return False
     if (turn.start or 0) - (before.end or 0) > CONTINUATION_SECONDS:
@@ -51,42 +123,10 @@ def _continues(before: Turn, turn: Turn) -> bool:
     return not SENTENCE_END.search(ending) or bool(ABBREVIATION.search(ending))
 
 
-def _utterances(cues: list[Cue], rolls: bool) -> tuple[Turn, ...]:
-    turns: list[Turn] = []
-    shown: list[str] = []
-    for cue in cues:
-        own = _turns_of(cue, shown)
-        shown = [line.strip() for line in cue.text.split("\n")] if rolls else []
-        if own and turns and _continues(turns[-1], own[0]):
-            rest = own.pop(0)
-            text = f"{turns[-1].text.rstrip('.…') if turns[-1].text.endswith(ELLIPSES) else turns[-1].text} "
-            turns[-1] = turns[-1]._replace(text=text + rest.text.lstrip(".… "), end=rest.end)
-        turns += own
-    return tuple(turns)
-
-
-def read_subtitles(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """A new dialogue starts after ``options.pause`` seconds in which nobody speaks."""
-    document = source.document(options.encoding)
-    is_vtt = document.text.lstrip().startswith("WEBVTT") or source.suffix == ".vtt"
-    head, found = read_cues(document, source.label, is_vtt)
-    scenes: list[list[Cue]] = [[]]
-    last_spoken: Cue | None = None
-    for cue in found:
-        if isinstance(cue, InputError):
-            yield cue
-            continue
-        if _turns_of(cue, []):
-            # Time also jumps back, where two parts of a film were joined into one file.
-            if last_spoken and max(cue.start - last_spoken.end, last_spoken.start - cue.start) > options.pause:
-                scenes.append([])
-            last_spoken = cue
-        scenes[-1].append(cue)
-
-    # Automatic captions scroll: each cue shows the line before it again. They time each word.
-    rolls = is_vtt and bool(re.search(r"<\d\d:\d\d:\d\d\.\d+><c", document.text))
-    layout = TextLayout(head, document.encoding, document.byte_order_mark)
-    for number, scene in enumerate(scenes if last_spoken else [], start=1):
-        origin = Origin("vtt" if is_vtt else "srt", "".join(cue.stored for cue in scene), layout)
-        place = f"{source.label}, line {scene[0].line}"
-        yield Dialogue(f"{source.label}:{number}", _utterances(scene, rolls), place, origin=origin)
+def _join_turns(before: Turn, rest: Turn) -> Turn:
+    """Join the two parts of a sentence, without the ellipses that marked the break."""
+    opening = before.text
+    if opening.endswith(ELLIPSES):
+        opening = opening.rstrip(".…")
+    closing = rest.text.lstrip(".… ")
+    return before._replace(text=f"{opening} {closing}", end=rest.end)

@@ -4,7 +4,8 @@ import argparse
 import math
 from collections.abc import Callable
 
-from dataset_scripts.options import FORMS, ReadOptions
+from dataset_scripts.forms.table import list_form_names
+from dataset_scripts.options import ReadOptions
 
 from ..storage.shipped import NAMES
 
@@ -48,8 +49,9 @@ def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
     group.add_argument(
         "--encoding", type=parse_encoding, metavar="NAME", help="the text encoding, where it is not recognised"
     )
+    forms = list_form_names()
     group.add_argument(
-        "--input-format", choices=FORMS, metavar="FORM", help=f"overrides the file's name: {', '.join(FORMS)}"
+        "--input-format", choices=forms, metavar="FORM", help=f"overrides the file's name: {', '.join(forms)}"
     )
     group.add_argument(
         "--pause",

@@ -6,8 +6,6 @@ import zipfile
 import pytest
 
 from dataset_scripts import InputError, ReadOptions, read_dialogues
-from dataset_scripts.forms.table import READERS
-from dataset_scripts.options import FORMS
 
 from forms import DIALOGUES, NAMES, TEXTS, write_form
 
@@ -95,7 +93,3 @@ def test_a_bad_file_gets_a_message(read, name, content, cause):
 def test_files_named_after_splits_give_their_split(read):
     names = ["train.jsonl", "dev.jsonl", "test-00000-of-00001.jsonl", "testimony.jsonl"]
     assert [read(name, '["a", "b"]\n["c", "d"]')[0].split for name in names] == ["train", "validation", "test", None]
-
-
-def test_every_form_that_the_flag_offers_has_a_reader():
-    assert set(FORMS) == set(READERS)

@@ -1,7 +1,7 @@
 import pytest
 
 from dataset_scripts import InputError
-from dataset_scripts.forms.switchboard import act_class, clean_text
+from dataset_scripts.forms.switchboard import classify_act, clean_text
 
 
 def srt(*texts, gap=1):
@@ -136,4 +136,4 @@ def test_switchboard_tags_reach_their_classes():
         "am": "aap_am",
         "+@": None,
     }
-    assert {tag: act_class(tag) for tag in tags} == tags
+    assert {tag: classify_act(tag) for tag in tags} == tags
