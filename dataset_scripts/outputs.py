@@ -31,16 +31,20 @@ class Output:
         self.path = path
         self.suffix = Source(path, str(path)).suffix
         self.first: Origin | None = None  # The first dialogue's origin, unless the output is JSON Lines by name.
+        self._is_path_checked = False
 
     def check(self, dialogue: Dialogue) -> None:
-        """Raise an :class:`InputError` if the dialogue cannot be written here."""
+        """Raise an :class:`InputError` if the dialogue cannot be written here, or if the path is taken."""
         if self.suffix not in JSON_LINES_SUFFIXES:
             self._check_origin(dialogue)
+        if not self._is_path_checked:  # The first dialogue settles whether the output is a file or a folder.
+            self._check_path()
+            self._is_path_checked = True
 
     @contextmanager
     def open(self) -> Iterator[Writer]:
         """Yield the writer. The output appears under its name only if the block ends without an error."""
-        self._check_path()
+        self._check_path()  # Again, since something may have appeared there while the dialogues were scored.
         with stage_output(self.path) as path:
             yield self._get_format().open_writer(path, self.first)
 
