@@ -1,4 +1,4 @@
-"""Limits on input, far above real use. Past them input is refused; below them nothing is cut."""
+"""Limits on input, set far above real use. Input past them is refused, and nothing below them is cut."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ MAX_ARCHIVE_DEPTH = 3
 
 
 def check_turns(turns: Sequence[Turn]) -> None:
+    """Raise an :class:`InputError` if a dialogue has too many turns, or too much text in one turn or in all."""
     if len(turns) > MAX_TURNS:
         raise InputError(f"the dialogue has more than {MAX_TURNS:,} utterances. Split it into several.")
     lengths = [len(turn.text) for turn in turns]
@@ -24,4 +25,5 @@ def check_turns(turns: Sequence[Turn]) -> None:
 
 
 def make_size_error() -> InputError:
+    """Return the error for a record that is too large."""
     return InputError(f"the record is larger than {MAX_RECORD_CHARACTERS >> 20} MB. Split it into several.")

@@ -11,7 +11,15 @@ from .limits import check_turns
 
 
 def as_dialogues(items: Iterable[Any], column: str | None = None) -> Iterator[Dialogue]:
-    """Read each item as a dialogue. One without an id gets its index."""
+    """Yield each item as a dialogue. An item without an id gets its index as one.
+
+    Args:
+        items: Dialogues, records or lists of utterances, in any iterable, a ``Dataset`` or a data frame.
+        column: The field that holds a record's dialogue, where it has an unusual name.
+
+    Raises:
+        InputError: If an item is not a dialogue, or is past the limits on input.
+    """
     if isinstance(items, str | bytes | os.PathLike):
         raise InputError("expected dialogues, got a string. For a file, use dataset_scripts.read_dialogues(path).")
     if isinstance(items, Mapping):

@@ -1,4 +1,4 @@
-"""What a user can say about how input is read."""
+"""The options that say how input is read."""
 
 import logging
 from collections.abc import Callable
@@ -11,17 +11,19 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read input. The defaults recognise every supported form.
+    """Options for reading input. The defaults recognise every supported form.
 
     Args:
         column: The field that holds a record's dialogue, or the column that holds a row's text.
         dialogue_column: In a table, the column that says which dialogue a row belongs to.
         speaker_column: In a table, the column that names the speaker.
-        encoding: The text encoding, where it is not recognised.
-        form: The form of the files, where their names do not tell.
+        encoding: The text encoding. By default JSON is UTF-8, and the encoding of other text is detected.
+        form: The form of the files, as ``--input-format`` names it. By default their names or contents decide.
         pause: In subtitles, the seconds of silence after which a new dialogue starts.
-        on_invalid: Called with the error for each bad record or file, which is then skipped. Without it they raise.
-        on_note: Called with a remark on something that was left out, such as a picture in a folder.
+        on_invalid: Called with the error for each bad record or file, which is then skipped. By default the
+            error is raised.
+        on_note: Called with a remark on something that was left out, such as a picture in a folder. By
+            default the remark is logged as a warning.
     """
 
     column: str | None = None
@@ -34,5 +36,11 @@ class ReadOptions:
     on_note: Callable[[str], None] = logger.warning
 
     def quietly(self) -> "ReadOptions":
-        """For reading the same input again, when its faults have been reported."""
-        return replace(self, on_note=lambda _: None, on_invalid=self.on_invalid and (lambda _: None))
+        """Return options for reading the same input again, without reporting its notes and faults twice."""
+        if self.on_invalid:
+            return replace(self, on_note=_ignore, on_invalid=_ignore)
+        return replace(self, on_note=_ignore)
+
+
+def _ignore(report: object) -> None:
+    pass

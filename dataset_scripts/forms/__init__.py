@@ -1,1 +1,1 @@
-"""The forms in which dialogues are stored, each with its reader and its writer."""
+"""Readers and writers for the forms in which dialogues are stored. The module ``table`` lists the forms."""

@@ -12,7 +12,7 @@ from ..splits import parse_split
 DIALOGUE_FIELDS = ("messages", "conversations", "utterances")
 DIALOGUE_ID_FIELDS = ("dialogue_id", "conversation_id")
 ID_FIELDS = ("id", *DIALOGUE_ID_FIELDS)
-# (what the user says, the reply); several fields for the user are joined into one turn.
+# Each entry names the fields of a prompt, which are joined into one turn, and the field of the reply.
 EXCHANGE_FIELDS = (
     (("instruction", "input"), "output"),
     (("instruction", "context"), "response"),
@@ -46,12 +46,12 @@ def to_dialogue(
 
 def is_message(value: Any) -> bool:
     """Tell whether a value is one turn, and not a whole dialogue."""
-    return isinstance(value, str) or (
-        isinstance(value, Mapping)
-        and any(name in value for name in (*ROLE_FIELDS, "speaker"))
-        and any(name in value for name in (*TEXT_FIELDS, "tool_calls"))
-        and not any(name in value for name in DIALOGUE_FIELDS)
-    )
+    if not isinstance(value, Mapping):
+        return isinstance(value, str)
+    has_speaker = any(name in value for name in (*ROLE_FIELDS, "speaker"))
+    has_text = any(name in value for name in (*TEXT_FIELDS, "tool_calls"))
+    holds_dialogue = any(name in value for name in DIALOGUE_FIELDS)
+    return has_speaker and has_text and not holds_dialogue
 
 
 def find_exchange_fields(names: Container[str]) -> tuple[tuple[str, ...], str] | None:
@@ -76,30 +76,39 @@ def _read_id(record: Record, default: str | int) -> str | int:
     return default
 
 
+def _list_dialogue_fields(column: str | None) -> tuple[str, ...]:
+    return (column,) if column else DIALOGUE_FIELDS
+
+
 def _read_record(record: Record, column: str | None) -> tuple[Turn, ...]:
-    wanted = (column,) if column else DIALOGUE_FIELDS
-    for name in wanted:
+    for name in _list_dialogue_fields(column):
         if record.get(name) is not None:
             return _add_labels(_read_turns(record[name], f'"{name}"'), record)
     if not column:
         if is_exchange_record(record):
-            return (*_read_turns(record["context"], '"context"'), Turn(read_text(record["response"], '"response"')))
+            context = _read_turns(record["context"], '"context"')
+            reply = Turn(read_text(record["response"], '"response"'))
+            return (*context, reply)
         filled = {name for name, value in record.items() if value is not None}
         if fields := find_exchange_fields(filled) or find_exchange_fields(record):
             return _read_exchange(record, *fields)
+    raise _explain_missing_dialogue(record, column)
 
+
+def _explain_missing_dialogue(record: Record, column: str | None) -> InputError:
     if is_message(record):
-        raise InputError(ONE_UTTERANCE)
-    for name in wanted:
+        return InputError(ONE_UTTERANCE)
+    for name in _list_dialogue_fields(column):
         if name in record:
-            raise InputError(f'"{name}" is null. Give a list of utterances or messages.')
+            return InputError(f'"{name}" is null. Give a list of utterances or messages.')
     expected = f'"{column}"' if column else '"messages", "conversations" or "utterances"'
     present = ", ".join(f'"{name}"' for name in list(record)[:12]) or "no fields"
     likely = next((name for name, value in record.items() if isinstance(value, list)), "NAME")
-    raise InputError(f"no {expected} field (found {present}). Use --column {likely}.")
+    return InputError(f"no {expected} field (found {present}). Use --column {likely}.")
 
 
 def _read_exchange(record: Record, prompt_fields: tuple[str, ...], reply_field: str) -> tuple[Turn, ...]:
+    """Return the turns of a prompt and its reply, after those of any earlier exchanges in ``history``."""
     history = record.get("history") or []
     if not isinstance(history, list) or any(not isinstance(past, list) or len(past) != 2 for past in history):
         raise InputError('"history" is not a list of [prompt, response] pairs. Mend or remove it.')
@@ -109,7 +118,7 @@ def _read_exchange(record: Record, prompt_fields: tuple[str, ...], reply_field: 
         turns.append(Turn(read_text(response, '"history"'), "assistant"))
     for speaker, names in (("user", prompt_fields), ("assistant", (reply_field,))):
         value = record[names[0]]
-        if isinstance(value, list) and value and isinstance(value[0], Mapping) and is_message(value[0]):
+        if _is_message_list(value):
             turns += _read_turns(value, f'"{names[0]}"')
         else:
             parts = [read_text(record.get(name), f'"{name}"') for name in names]
@@ -117,9 +126,17 @@ def _read_exchange(record: Record, prompt_fields: tuple[str, ...], reply_field: 
     return tuple(turns)
 
 
+def _is_message_list(value: Any) -> bool:
+    """Tell a list of messages from a list of the parts of one text."""
+    if not isinstance(value, list) or not value:
+        return False
+    return isinstance(value[0], Mapping) and is_message(value[0])
+
+
 def _add_labels(turns: tuple[Turn, ...], record: Record) -> tuple[Turn, ...]:
     """Add the ``speakers`` and ``acts`` that stand beside the utterances."""
-    speakers, acts = record.get("speakers"), record.get("acts")
+    speakers = record.get("speakers")
+    acts = record.get("acts")
     if speakers is None and acts is None:
         return turns
     for name, values in (("speakers", speakers), ("acts", acts)):
@@ -132,17 +149,17 @@ def _add_labels(turns: tuple[Turn, ...], record: Record) -> tuple[Turn, ...]:
     return mark_unspoken(labelled)
 
 
-def _read_turns(value: Any, what: str) -> tuple[Turn, ...]:
+def _read_turns(value: Any, field_label: str) -> tuple[Turn, ...]:
     if isinstance(value, str):
-        value = _unpack(value)
+        value = _unpack_text(value)
     elif hasattr(value, "tolist"):
         value = value.tolist()
     if not isinstance(value, list | tuple):
-        raise InputError(f"{what} is not a list. Give a list of utterances or messages.")
+        raise InputError(f"{field_label} is not a list. Give a list of utterances or messages.")
     return read_messages(value)
 
 
-def _unpack(text: str) -> Any:
+def _unpack_text(text: str) -> Any:
     """Read a dialogue that is kept in one string: a JSON list, or one utterance a line."""
     if text.lstrip().startswith(('["', "[{", "[\n", "['")):
         try:

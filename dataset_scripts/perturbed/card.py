@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-MARKUP = re.compile(r"[^\w .-]")  # All in a corpus's name that Markdown might act on.
+MARKUP = re.compile(r"[^\w .-]")  # Markdown might act on these characters in a corpus's name.
 DESCRIPTIONS = {
     "uo": "all utterances in a random order",
     "ui": "one utterance moved",
@@ -15,19 +15,23 @@ DESCRIPTIONS = {
 
 
 def render_pairs_card(manifest: dict[str, Any]) -> str:
+    """Return the README of the pairs that a manifest describes."""
     configs, rows = [], []
     for kind, splits in manifest["configs"].items():
-        files = [{"split": split, "path": entry["file"]} for split, entry in splits.items()]
+        files, counts = [], []
+        for split, entry in splits.items():
+            files.append({"split": split, "path": entry["file"]})
+            counts.append(f"{split} {entry['pairs']:,}")
         configs.append({"config_name": kind, "data_files": files})
-        counts = ", ".join(f"{split} {entry['pairs']:,}" for split, entry in splits.items())
-        rows.append(f"| `{kind}` | {DESCRIPTIONS[kind]} | {counts} |")
+        rows.append(f"| `{kind}` | {DESCRIPTIONS[kind]} | {', '.join(counts)} |")
     metadata = {
         "pretty_name": "Dialogue coherence pairs",
         "task_categories": ["text-classification"],
         "tags": ["dialogue", "coherence", "dicoh"],
         "configs": configs,
     }
-    first_kind, first_splits = next(iter(manifest["configs"].items()))
+    first_kind = configs[0]["config_name"]
+    first_split = configs[0]["data_files"][0]["split"]
     sizes = "\n".join(rows)
     sources = "\n".join(f"- {MARKUP.sub('_', name)}" for name in manifest["corpora"])
     return f"""---
@@ -40,7 +44,7 @@ Bücker and Gurevych, *Dialogue Coherence Assessment Without Explicit Dialogue A
 up to {manifest["per_dialogue"]} distinct perturbations of each kind, and each pair is followed by its mirror.
 
 ```python
-datasets.load_dataset(FOLDER_OR_REPO_ID, "{first_kind}", split="{next(iter(first_splits))}")
+datasets.load_dataset(FOLDER_OR_REPO_ID, "{first_kind}", split="{first_split}")
 ```
 
 | Config | The perturbed dialogue | Pairs |

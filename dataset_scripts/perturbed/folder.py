@@ -1,4 +1,4 @@
-"""A folder of pairs that plain ``datasets.load_dataset(folder, "uo")`` opens."""
+"""Writes and reads a folder of pairs, which plain ``datasets.load_dataset(folder, "uo")`` opens."""
 
 import json
 import os
@@ -24,10 +24,12 @@ ROWS_PER_GROUP = 4096
 
 
 def is_pairs_folder(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a path is a folder that ``dicoh pairs`` wrote."""
     return (Path(path) / MANIFEST).is_file()
 
 
-def pair_schema() -> Any:
+def make_pair_schema() -> Any:
+    """Return the Arrow schema of a row of pairs."""
     import pyarrow as pa
 
     lists = [(name, pa.list_(pa.string())) for name in ("dialogue_a", "dialogue_b", "acts_a", "acts_b")]
@@ -42,7 +44,15 @@ def write_pairs(
     min_utterances: int = 2,
     whole_turns: bool = False,
 ) -> dict[str, Any]:
-    """Write one config for each perturbation, in place of any earlier pairs in ``folder``, and return the manifest."""
+    """Write one config of pairs for each perturbation, and return the folder's manifest.
+
+    Args:
+        corpora: The dialogues of each corpus, by its name.
+        folder: Where to write. Earlier pairs in it are replaced, and a folder with other files is refused.
+        seed: The seed of the perturbations.
+        min_utterances: Dialogues with fewer utterances are left out.
+        whole_turns: Whether a speaker's consecutive utterances move together.
+    """
     check_replaceable(folder)
     splits = [assign_splits(dialogues) for dialogues in corpora.values()]
     manifest: dict[str, Any] = {
@@ -65,7 +75,9 @@ def write_pairs(
                     min_utterances=min_utterances,
                     whole_turns=whole_turns,
                 )
-                if entry := _write_split(chain.from_iterable(map(make_pair_rows, groups)), stage, f"{kind}/{split}"):
+                rows = chain.from_iterable(map(make_pair_rows, groups))
+                entry = _write_split(rows, stage, f"{kind}/{split}")
+                if entry:
                     manifest["configs"].setdefault(kind, {})[split] = entry
         if not manifest["configs"]:
             raise InputError(f"{', '.join(corpora)}: no dialogue has {min_utterances} or more different utterances.")
@@ -79,21 +91,23 @@ def check_replaceable(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Name a new folder for the pairs.")
     replaceable = set(list_pairs_files(folder)) if is_pairs_folder(folder) else set()
-    if foreign := next((path for path in folder.rglob("*") if path.is_file() and path not in replaceable), None):
-        raise InputError(f"{folder}: it holds {foreign.relative_to(folder)}, which would be lost. Name a new folder.")
+    for path in folder.rglob("*"):
+        if path.is_file() and path not in replaceable:
+            raise InputError(f"{folder}: it holds {path.relative_to(folder)}, which would be lost. Name a new folder.")
 
 
 def _write_split(rows: Iterator[dict[str, Any]], folder: Path, stem: str) -> dict[str, Any] | None:
+    """Write the rows to a Parquet file, and return its entry for the manifest, or ``None`` if there are no rows."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     path = folder / f"{stem}.parquet"
     path.parent.mkdir(exist_ok=True)
     count = 0
-    with pq.ParquetWriter(path, pair_schema(), compression="zstd") as writer:
+    with pq.ParquetWriter(path, make_pair_schema(), compression="zstd") as writer:
         while chunk := list(islice(rows, ROWS_PER_GROUP)):
             try:
-                writer.write_table(pa.Table.from_pylist(chunk, pair_schema()))
+                writer.write_table(pa.Table.from_pylist(chunk, make_pair_schema()))
             except UnicodeEncodeError as error:
                 text = ascii(error.object[max(error.start - 30, 0) : error.end])
                 raise InputError(
@@ -104,12 +118,14 @@ def _write_split(rows: Iterator[dict[str, Any]], folder: Path, stem: str) -> dic
         path.unlink()  # `datasets` refuses an empty split.
         return None
     # `datasets` caches by file name, and would return the old rows after a rebuild.
-    name = f"{stem}-{sha256(path.read_bytes()).hexdigest()[:16]}.parquet"
+    digest = sha256(path.read_bytes()).hexdigest()
+    name = f"{stem}-{digest[:16]}.parquet"
     path.rename(folder / name)
     return {"file": name, "pairs": count}
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return a folder's manifest. Refuse one that is damaged, or that a newer release wrote."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         is_readable = manifest["format_version"] <= FORMAT_VERSION
@@ -137,7 +153,7 @@ def read_pair_groups(folder: Path, perturbation: str, split: str) -> list[PairGr
     entry = read_manifest(folder)["configs"].get(perturbation, {}).get(split)
     if entry is None:
         return []
-    groups: dict[tuple[str, Turns], dict[Turns, None]] = {}
+    groups: dict[tuple[str, Turns], dict[Turns, None]] = {}  # The inner dicts are sets that keep their order.
     known: dict[tuple[str, str | None], Turn] = {}  # Each utterance recurs in dozens of rows; hold it once.
 
     def read_side(row: Mapping[str, Any], side: str) -> Turns:

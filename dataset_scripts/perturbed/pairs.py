@@ -10,7 +10,7 @@ from .perturbations import PER_DIALOGUE, ReplacementPool, Turns, perturb
 
 
 class PairGroup(NamedTuple):
-    """An original with its perturbations of one kind: many pairs, each dialogue held once."""
+    """An original dialogue with its perturbations of one kind. It makes one pair with each of them."""
 
     dialogue_id: str
     original: Turns
@@ -25,7 +25,15 @@ def make_pair_groups(
     count: int = PER_DIALOGUE,
     whole_turns: bool = False,
 ) -> Iterator[PairGroup]:
-    """Perturb each dialogue of one split. One that has no perturbation of this kind gives no group."""
+    """Yield each dialogue with its perturbations. A dialogue that has none of this kind is left out.
+
+    Args:
+        dialogues: The dialogues of one split of one corpus, from which ``ur`` also draws its replacements.
+        perturbation: ``uo``, ``ui``, ``ur`` or ``euo``.
+        seed: The seed, which is combined with each dialogue's text.
+        count: The most perturbations that a dialogue gets.
+        whole_turns: Whether a speaker's consecutive utterances move together.
+    """
     originals = [dialogue.utterances for dialogue in dialogues]
     pool = ReplacementPool(originals)
     for index, (dialogue, original) in enumerate(zip(dialogues, originals, strict=True)):
@@ -38,14 +46,18 @@ def make_pair_groups(
 
 
 def make_pair_rows(group: PairGroup) -> Iterator[dict[str, Any]]:
-    """Each pair and its mirror. The label is 0 when ``a`` is the original."""
+    """Yield a row for each pair, followed by its mirror. The label is 0 when ``a`` is the original."""
     for perturbed in group.perturbed:
-        for label, (a, b) in enumerate([(group.original, perturbed), (perturbed, group.original)]):
-            yield {
-                "dialogue_id": group.dialogue_id,
-                "dialogue_a": [turn.text for turn in a],
-                "dialogue_b": [turn.text for turn in b],
-                "acts_a": [turn.act for turn in a],
-                "acts_b": [turn.act for turn in b],
-                "label": label,
-            }
+        yield _make_row(group.dialogue_id, group.original, perturbed, label=0)
+        yield _make_row(group.dialogue_id, perturbed, group.original, label=1)
+
+
+def _make_row(dialogue_id: str, a: Turns, b: Turns, label: int) -> dict[str, Any]:
+    return {
+        "dialogue_id": dialogue_id,
+        "dialogue_a": [turn.text for turn in a],
+        "dialogue_b": [turn.text for turn in b],
+        "acts_a": [turn.act for turn in a],
+        "acts_b": [turn.act for turn in b],
+        "label": label,
+    }

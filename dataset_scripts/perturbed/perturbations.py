@@ -31,12 +31,13 @@ def _move_one(units: list[Turns], rng: Random) -> list[Turns]:
     return result
 
 
-def _places_by_speaker(units: list[Turns]) -> list[list[int]]:
+def _group_places_by_speaker(units: list[Turns]) -> list[list[int]]:
+    """Return the places of each speaker who has more than one, and so can be shuffled."""
     places: dict[str | int, list[int]] = {}
     for place, unit in enumerate(units):
         # Where speakers are not named, two of them alternate.
         places.setdefault(unit[0].speaker or place % 2, []).append(place)
-    return [own for own in places.values() if len(own) > 1]
+    return [speaker_places for speaker_places in places.values() if len(speaker_places) > 1]
 
 
 def perturb(
@@ -64,10 +65,10 @@ def perturb(
     """
     if perturbation not in PERTURBATIONS:
         raise InputError(f"unknown perturbation {perturbation!r}. Use one of: {', '.join(PERTURBATIONS)}.")
-    units: list[Turns] = [(turn,) for turn in original]
+    units: list[Turns] = [(turn,) for turn in original]  # The turns of a unit stay together.
     if whole_turns and perturbation != "ur" and all(turn.speaker for turn in original):
         units = [tuple(run) for _, run in groupby(original, key=lambda turn: turn.speaker)]
-    by_speaker = _places_by_speaker(units) if perturbation == "euo" else []
+    by_speaker = _group_places_by_speaker(units) if perturbation == "euo" else []
     if len(units) < 2 or (perturbation == "euo" and not by_speaker) or (perturbation == "ur" and not replacer):
         return []
 
@@ -80,17 +81,19 @@ def perturb(
             return _move_one(units, rng)
         assert replacer is not None
         place = rng.randrange(len(units))
-        return [*units[:place], (replacer(rng)._replace(speaker=original[place].speaker),), *units[place + 1 :]]
+        replacement = replacer(rng)._replace(speaker=original[place].speaker)
+        return [*units[:place], (replacement,), *units[place + 1 :]]
 
     seen = {texts(original)}
     found: list[Turns] = []
     repeats = 0
     while len(found) < count and repeats < PATIENCE:
         candidate = tuple(chain.from_iterable(draw()))
-        if (text := texts(candidate)) in seen:
+        candidate_texts = texts(candidate)
+        if candidate_texts in seen:
             repeats += 1
         else:
-            seen.add(text)
+            seen.add(candidate_texts)
             found.append(candidate)
             repeats = 0
     return found
@@ -107,12 +110,14 @@ class ReplacementPool:
             self._turns.extend(dialogue)
 
     def without(self, index: int) -> Replacer | None:
-        """Draws evenly from every dialogue but the one at ``index``; ``None`` if there is no other."""
+        """Return a replacer that draws evenly from the dialogues other than ``index``, or ``None`` without any."""
         start, length = self._spans[index]
         others = len(self._turns) - length
 
         def draw(rng: Random) -> Turn:
             position = rng.randrange(others)
-            return self._turns[position if position < start else position + length]
+            if position >= start:
+                position += length
+            return self._turns[position]
 
         return draw if others else None

@@ -11,11 +11,19 @@ from ..storage.shipped import NAMES
 
 
 def number_parser(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
+    """Return an argparse type for a number within bounds.
+
+    Args:
+        kind: Converts the text, as ``int`` and ``float`` do.
+        least: The smallest value allowed.
+        most: The largest value allowed.
+    """
+
     def parse(text: str) -> float:
         try:
             value = kind(text)
         except ValueError:
-            value = math.nan
+            value = math.nan  # It lies within no bounds, so it gets the same message.
         if not least <= value <= most:
             bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
             noun = "whole number" if kind is int else "number"
@@ -26,6 +34,7 @@ def number_parser(kind: Callable[[str], float], least: float, most: float = math
 
 
 def parse_encoding(name: str) -> str:
+    """Return the name if it is that of a text encoding."""
     try:
         "a".encode(name)
     except (LookupError, ValueError):
@@ -34,6 +43,7 @@ def parse_encoding(name: str) -> str:
 
 
 def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
+    """Add the inputs and the flags that say how to read them. ``what`` opens the help on the inputs."""
     parser.add_argument(
         "inputs",
         nargs="+",
@@ -64,6 +74,7 @@ def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
 
 
 def add_model(parser: argparse.ArgumentParser, *, role: bool = True) -> None:
+    """Add the flags that choose the model and its hardware, and ``--role`` unless ``role`` is false."""
     group = parser.add_argument_group("scoring")
     group.add_argument("--model", metavar="NAME_OR_DIR", help=f"{', '.join(NAMES)}, a trained folder or a Hub id")
     if role:
@@ -72,6 +83,7 @@ def add_model(parser: argparse.ArgumentParser, *, role: bool = True) -> None:
 
 
 def add_hardware(group: argparse._ActionsContainer) -> None:
+    """Add ``--device`` and ``--threads``."""
     group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU when there is one)")
     group.add_argument(
         "--threads", type=number_parser(int, 1, 1024), metavar="N", help="CPU threads (default: one a core)"
@@ -79,6 +91,7 @@ def add_hardware(group: argparse._ActionsContainer) -> None:
 
 
 def add_ray(parser: argparse.ArgumentParser) -> None:
+    """Add ``--ray``."""
     parser.add_argument(
         "--ray",
         nargs="?",
@@ -89,6 +102,7 @@ def add_ray(parser: argparse.ArgumentParser) -> None:
 
 
 def add_pair_settings(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how dialogues are perturbed."""
     parser.add_argument(
         "--seed", type=number_parser(int, 0), default=0, metavar="N", help="seed of the perturbations (default: 0)"
     )

@@ -1,11 +1,12 @@
 import pytest
 
 from dataset_scripts import ReadOptions, read_dialogues
+from dataset_scripts.dialogue import texts
 
 
 @pytest.fixture
 def read(tmp_path):
-    """Writes a file and reads its dialogues."""
+    """Return a function that writes a file and reads its dialogues."""
 
     def run(name, content, **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -16,5 +17,9 @@ def read(tmp_path):
 
 @pytest.fixture
 def said(read):
-    """The same, giving only what is said."""
-    return lambda *arguments, **options: [[t.text for t in own.utterances] for own in read(*arguments, **options)]
+    """Return a function that writes a file and reads what is said in each of its dialogues."""
+
+    def run(name, content, **options):
+        return [list(texts(dialogue.utterances)) for dialogue in read(name, content, **options)]
+
+    return run

@@ -6,19 +6,20 @@ import zipfile
 import pytest
 
 from dataset_scripts import InputError, ReadOptions, read_dialogues
+from dataset_scripts.dialogue import texts
 
 from forms import DIALOGUES, NAMES, TEXTS, write_form
 
 FILES = [name for name in NAMES if "." in name]
 
 
-def texts_in(inputs, **options):
-    return [[turn.text for turn in own.turns] for own in read_dialogues(inputs, ReadOptions(**options))]
+def read_texts(inputs, **options):
+    return [list(texts(dialogue.turns)) for dialogue in read_dialogues(inputs, ReadOptions(**options))]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_form_gives_the_same_dialogues(tmp_path, name):
-    assert texts_in(write_form(tmp_path, name)) == DIALOGUES
+    assert read_texts(write_form(tmp_path, name)) == DIALOGUES
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -29,7 +30,7 @@ def test_gzip_zip_and_standard_input_change_nothing(tmp_path, monkeypatch, name)
         archive.writestr(f"logs/{name}", content)
         archive.writestr(f"__MACOSX/logs/._{name}", b"\0\5")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    assert texts_in([tmp_path / f"{name}.gz", tmp_path / "all.zip", "-"]) == DIALOGUES * 3
+    assert read_texts([tmp_path / f"{name}.gz", tmp_path / "all.zip", "-"]) == DIALOGUES * 3
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
@@ -59,12 +60,12 @@ def test_a_folder_is_read_in_order_and_says_what_it_leaves_out(tmp_path):
     for name in ("photo.png", "README.txt", ".DS_Store"):
         (tmp_path / name).write_text("not\ndialogue")
     notes = []
-    assert texts_in(tmp_path, on_note=notes.append) == DIALOGUES * 3
+    assert read_texts(tmp_path, on_note=notes.append) == DIALOGUES * 3
     assert [note.split(": ")[0].rpartition("/")[2] for note in notes] == ["README.txt", "photo.png"]
 
 
 def test_naming_both_of_cornell_s_files_reads_it_once(tmp_path):
-    assert texts_in(sorted(write_form(tmp_path, "cornell").iterdir())) == DIALOGUES
+    assert read_texts(sorted(write_form(tmp_path, "cornell").iterdir())) == DIALOGUES
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_column_names_another_field(said):
 
 def test_ids_are_kept_and_default_to_the_place(read):
     found = read("a.jsonl", '{"id": "007", "utterances": []}\n\n{"id": 0, "utterances": []}\n' + GOOD)
-    assert [str(own.id).rpartition("/")[2] for own in found] == ["007", "0", "a.jsonl:4"]
+    assert [str(dialogue.id).rpartition("/")[2] for dialogue in found] == ["007", "0", "a.jsonl:4"]
 
 
 @pytest.mark.parametrize(
@@ -123,5 +123,7 @@ def test_utf_16_json_needs_its_encoding_named(said):
 )
 def test_an_array_reads_the_same_wherever_its_chunks_end(read, monkeypatch, dialogues, indent, escaped):
     monkeypatch.setattr(json_records, "CHUNK", 7)
-    records = [{"utterances": own, "n": -1.5e-7, "ok": True} for own in dialogues]
-    assert [own.fields for own in read("a.json", json.dumps(records, indent=indent, ensure_ascii=escaped))] == records
+    records = [{"utterances": utterances, "n": -1.5e-7, "ok": True} for utterances in dialogues]
+    assert [
+        dialogue.fields for dialogue in read("a.json", json.dumps(records, indent=indent, ensure_ascii=escaped))
+    ] == records

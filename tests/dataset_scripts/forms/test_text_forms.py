@@ -4,10 +4,12 @@ from dataset_scripts import InputError
 from dataset_scripts.forms.switchboard import classify_act, clean_text
 
 
-def srt(*texts, gap=1):
-    return "".join(
-        f"{n + 1}\n00:00:{n * gap:02},000 --> 00:00:{n * gap:02},500\n{text}\n\n" for n, text in enumerate(texts)
-    )
+def format_srt(*texts, gap=1):
+    cues = []
+    for index, text in enumerate(texts):
+        second = f"00:00:{index * gap:02}"
+        cues.append(f"{index + 1}\n{second},000 --> {second},500\n{text}\n\n")
+    return "".join(cues)
 
 
 @pytest.mark.parametrize(
@@ -30,17 +32,17 @@ def srt(*texts, gap=1):
     ],
 )
 def test_cues_become_utterances(said, cues, expected):
-    assert said("a.srt", srt(*cues)) == [expected]
+    assert said("a.srt", format_srt(*cues)) == [expected]
 
 
 def test_times_and_dashes_are_kept(read):
-    (dialogue,) = read("a.srt", srt("If you", "say so.\n- I do."))
+    (dialogue,) = read("a.srt", format_srt("If you", "say so.\n- I do."))
     assert [(turn.start, turn.end, turn.dash) for turn in dialogue.turns] == [(0, 1.5, False), (1, 1.5, True)]
 
 
 def test_a_long_pause_starts_a_dialogue(said):
-    assert said("a.srt", srt("One.", "[rain]", "Two.", gap=6)) == [["One."], ["Two."]]
-    assert said("a.srt", srt("One.", "[rain]", "Two.", gap=6), pause=20) == [["One.", "Two."]]
+    assert said("a.srt", format_srt("One.", "[rain]", "Two.", gap=6)) == [["One."], ["Two."]]
+    assert said("a.srt", format_srt("One.", "[rain]", "Two.", gap=6), pause=20) == [["One.", "Two."]]
 
 
 @pytest.mark.parametrize(
@@ -53,12 +55,12 @@ def test_a_long_pause_starts_a_dialogue(said):
     ],
 )
 def test_odd_timings_do_not_swallow_cues(said, timing):
-    assert said("a.srt", f"{srt('One.')}2\n{timing}\nTwo.\n") == [["One.", "Two."]]
+    assert said("a.srt", f"{format_srt('One.')}2\n{timing}\nTwo.\n") == [["One.", "Two."]]
 
 
 def test_a_broken_timing_is_named(read):
     with pytest.raises(InputError, match="line 6: not a timing"):
-        read("a.srt", f"{srt('One.')}2\n00:00:0x,000 --> 00:00:03,000\nTwo.\n")
+        read("a.srt", f"{format_srt('One.')}2\n00:00:0x,000 --> 00:00:03,000\nTwo.\n")
 
 
 def test_webvtt_notes_styles_and_names_are_not_speech(read):
@@ -110,7 +112,7 @@ def test_dailydialog_acts_that_do_not_fit_are_left_out_with_a_note(read, tmp_pat
     (tmp_path / "dialogues_act_test.txt").write_text("2 1\n2\n")
     notes = []
     found = read("dialogues_test.txt", "Tea ? __eou__ No . __eou__\n" * 2, on_note=notes.append)
-    assert [[turn.act for turn in own.turns] for own in found] == [["question", "inform"], [None, None]]
+    assert [[turn.act for turn in dialogue.turns] for dialogue in found] == [["question", "inform"], [None, None]]
     assert "line 2: 1 acts for 2 utterances" in notes[0]
 
 

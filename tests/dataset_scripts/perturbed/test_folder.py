@@ -10,13 +10,18 @@ from dataset_scripts import DailyDialogPairs, DialoguePairs, SwitchboardPairs
 from chats import orders, write_lines
 
 
-def own_words(word, count=30):
+def make_distinct_records(word, count=30):
     return [{"id": index, "utterances": [f"{word} {index} {place}" for place in range(4)]} for index in range(count)]
 
 
 def test_load_dataset_opens_the_folder_and_sees_a_rebuild(dicoh, tmp_path):
     for word, (train, validation, test) in (("first", (26, 2, 2)), ("second", (25, 3, 2))):
-        assert dicoh("pairs", write_lines(tmp_path / "in.jsonl", own_words(word)), "-o", tmp_path / "pairs").status == 0
+        assert (
+            dicoh(
+                "pairs", write_lines(tmp_path / "in.jsonl", make_distinct_records(word)), "-o", tmp_path / "pairs"
+            ).status
+            == 0
+        )
         pairs = datasets.load_dataset(str(tmp_path / "pairs"), "uo")
         assert {name: len(split) for name, split in pairs.items()} == {
             "train": 40 * train,
@@ -28,10 +33,10 @@ def test_load_dataset_opens_the_folder_and_sees_a_rebuild(dicoh, tmp_path):
 
 
 def test_no_utterance_crosses_a_split(dicoh, tmp_path):
-    dicoh("pairs", write_lines(tmp_path / "in.jsonl", own_words("w")), "-o", tmp_path / "pairs")
+    dicoh("pairs", write_lines(tmp_path / "in.jsonl", make_distinct_records("w")), "-o", tmp_path / "pairs")
     splits = datasets.load_dataset(str(tmp_path / "pairs"), "ur").values()
     used = [{text for row in split for text in row["dialogue_b"]} for split in splits]
-    assert [len(own) for own in used] == [96, 12, 12]
+    assert [len(texts) for texts in used] == [96, 12, 12]
     assert len(set().union(*used)) == 120
 
 
@@ -50,11 +55,11 @@ def test_a_folder_with_other_files_is_not_replaced(dicoh, workshop, tmp_path):
 
 
 def test_text_that_parquet_cannot_hold_gets_a_message(dicoh, tmp_path):
-    path = write_lines(tmp_path / "in.jsonl", own_words("cut \ud83d"))
+    path = write_lines(tmp_path / "in.jsonl", make_distinct_records("cut \ud83d"))
     assert "half of a character" in dicoh("pairs", path, "-o", tmp_path / "pairs").error
 
 
-def built(builder, path, config="uo"):
+def build_pairs(builder, path, config="uo"):
     instance = builder(config_name=config, data_dir=path)
     instance.download_and_prepare()
     return instance.as_dataset()
@@ -64,13 +69,13 @@ def built(builder, path, config="uo"):
 def test_the_builder_gives_the_command_s_pairs(dicoh, workshop, tmp_path, config):
     dicoh("pairs", workshop.dialogues, "-o", tmp_path / "pairs")
     expected = datasets.load_dataset(str(tmp_path / "pairs"), config, split="test")
-    assert built(DialoguePairs, workshop.dialogues, config)["test"].to_list() == expected.to_list()
+    assert build_pairs(DialoguePairs, workshop.dialogues, config)["test"].to_list() == expected.to_list()
 
 
 def test_the_builder_notices_a_changed_file_and_streams(tmp_path):
     for word in ("first", "second"):
-        write_lines(tmp_path / "in.jsonl", own_words(word))
-        assert built(DialoguePairs, tmp_path)["train"][0]["dialogue_a"][0].startswith(word)
+        write_lines(tmp_path / "in.jsonl", make_distinct_records(word))
+        assert build_pairs(DialoguePairs, tmp_path)["train"][0]["dialogue_a"][0].startswith(word)
     assert next(iter(DialoguePairs(config_name="ui", data_dir=tmp_path).as_streaming_dataset("test")))["label"] == 0
 
 
@@ -80,7 +85,7 @@ def test_the_dailydialog_builder_keeps_its_splits_and_long_dialogues(tmp_path):
             long = " __eou__ ".join(orders()[0]["utterances"])
             archive.writestr(f"{split}/dialogues_{split}.txt", f"Hi . __eou__ Bye . __eou__\n{long} __eou__\n")
             archive.writestr(f"{split}/dialogues_act_{split}.txt", "1 1 \n2 2 3 4 1 \n")
-    pairs = built(DailyDialogPairs, tmp_path)
+    pairs = build_pairs(DailyDialogPairs, tmp_path)
     assert list(pairs) == ["train", "test"]
     assert set(pairs["test"]["dialogue_id"]) == {"test-2"}
     assert pairs["test"][0]["acts_a"] == ["question", "question", "directive", "commissive", "inform"]
@@ -88,7 +93,7 @@ def test_the_dailydialog_builder_keeps_its_splits_and_long_dialogues(tmp_path):
 
 def test_the_switchboard_builder_moves_whole_turns(tmp_path):
     (tmp_path / "sw_1.utt.csv").write_text("act_tag,caller,text\nsd,A,One. /\nsd,A,Two. /\nb,B,Right. /\n")
-    assert built(SwitchboardPairs, tmp_path)["train"][0]["dialogue_b"] == ["Right.", "One.", "Two."]
+    assert build_pairs(SwitchboardPairs, tmp_path)["train"][0]["dialogue_b"] == ["Right.", "One.", "Two."]
 
 
 def test_dataset_scripts_imports_neither_torch_nor_the_model():

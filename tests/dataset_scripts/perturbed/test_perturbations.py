@@ -18,7 +18,7 @@ seeds = st.integers(0, 1000)
 OTHER = ReplacementPool([[], [Turn(text, act="other") for text in "axyz"]]).without(0)
 
 
-def distinct(count):
+def make_distinct_turns(count):
     return [Turn(str(index)) for index in range(count)]
 
 
@@ -29,34 +29,34 @@ def test_perturbations_are_pure_seeded_distinct_and_never_the_original(kind, ori
     found = perturb(original, kind, Random(seed), replacer=OTHER)
     assert original == before
     assert found == perturb(original, kind, Random(seed), replacer=OTHER)
-    assert len({texts(own) for own in found} - {texts(original)}) == len(found) <= 20
+    assert len({texts(perturbed) for perturbed in found} - {texts(original)}) == len(found) <= 20
 
 
 @pytest.mark.parametrize("kind", ["uo", "ui", "euo"])
 @given(turns, seeds)
 def test_reordering_keeps_each_utterance_with_its_act(kind, original, seed):
-    assert all(Counter(own) == Counter(original) for own in perturb(original, kind, Random(seed)))
+    assert all(Counter(perturbed) == Counter(original) for perturbed in perturb(original, kind, Random(seed)))
 
 
 @given(turns, seeds)
 def test_ui_moves_one_utterance(original, seed):
-    def less_one(own):
-        return {(turn, (*own[:index], *own[index + 1 :])) for index, turn in enumerate(own)}
+    def remove_each(dialogue):
+        return {(turn, (*dialogue[:index], *dialogue[index + 1 :])) for index, turn in enumerate(dialogue)}
 
-    assert all(less_one(own) & less_one(original) for own in perturb(original, "ui", Random(seed)))
+    assert all(remove_each(perturbed) & remove_each(original) for perturbed in perturb(original, "ui", Random(seed)))
 
 
 @given(turns, seeds)
 def test_ur_replaces_one_utterance(original, seed):
-    for own in perturb(original, "ur", Random(seed), replacer=OTHER):
-        assert [new.act for old, new in zip(original, own, strict=True) if new != old] == ["other"]
+    for perturbed in perturb(original, "ur", Random(seed), replacer=OTHER):
+        assert [new.act for old, new in zip(original, perturbed, strict=True) if new != old] == ["other"]
 
 
 @given(turns, seeds)
 def test_euo_moves_one_speaker_among_their_own_places(original, seed):
-    for own in perturb(original, "euo", Random(seed)):
-        assert [turn.speaker for turn in own] == [turn.speaker for turn in original]
-        assert len({old.speaker for old, new in zip(original, own, strict=True) if new != old}) == 1
+    for perturbed in perturb(original, "euo", Random(seed)):
+        assert [turn.speaker for turn in perturbed] == [turn.speaker for turn in original]
+        assert len({old.speaker for old, new in zip(original, perturbed, strict=True) if new != old}) == 1
 
 
 @pytest.mark.parametrize(
@@ -73,19 +73,19 @@ def test_euo_moves_one_speaker_among_their_own_places(original, seed):
     ],
 )
 def test_a_short_dialogue_gets_all_the_perturbations_that_it_has(kind, length, count):
-    assert len(perturb(distinct(length), kind, Random(0))) == count
+    assert len(perturb(make_distinct_turns(length), kind, Random(0))) == count
 
 
 def test_whole_turns_stay_together():
     original = [Turn("a1", "A"), Turn("a2", "A"), Turn("b", "B"), Turn("c", "A")]
-    found = {" ".join(texts(own)) for own in perturb(original, "uo", Random(0), whole_turns=True)}
+    found = {" ".join(texts(perturbed)) for perturbed in perturb(original, "uo", Random(0), whole_turns=True)}
     assert found == {" ".join(order) for order in permutations(["a1 a2", "b", "c"])} - {"a1 a2 b c"}
 
 
 def test_replacements_come_from_other_dialogues():
     dialogues = [Dialogue(name, (Turn(f"{name}1"), Turn(f"{name}2"))) for name in "abc"]
     for group in make_pair_groups(dialogues, "ur"):
-        new = {turn.text[0] for own in group.perturbed for turn in own if turn not in group.original}
+        new = {turn.text[0] for perturbed in group.perturbed for turn in perturbed if turn not in group.original}
         assert new == set("abc") - {group.dialogue_id}
     assert not list(make_pair_groups(dialogues[:1], "ur"))
 
