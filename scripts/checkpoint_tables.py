@@ -1,14 +1,14 @@
-"""The shipped checkpoints side by side, from the figures that `benchmarks/diagnostics.py --record` left in each."""
+"""Compares the shipped checkpoints, by the figures that `benchmarks/diagnostics.py --record` left in each."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
-from modeling_dicoh.reproduction.markdown import markdown_table
+from modeling_dicoh.reproduction.markdown import format_table, join_tables
 from modeling_dicoh.storage.record import RunRecord, read_record
 from modeling_dicoh.storage.shipped import NAMES
 
-Cell = Callable[[RunRecord], str]
+Cell = Callable[[RunRecord], str]  # Returns a checkpoint's text in one row, which is empty if it has no such figure.
 RATED = {
     "DSTC9, whole chats with bots": "dstc9_dialogues",
     "GRADE ConvAI2, replies": "grade_convai2_turns",
@@ -18,70 +18,97 @@ RATED = {
 LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
 
 
-def accuracy(corpus: str, tasks: tuple[str, ...] = PERTURBATIONS, variant: str = "all") -> Cell:
-    def cell(record: RunRecord) -> str:
-        own = {r["task"]: r["value"] for r in record["results"] if (r["corpus"], r["variant"]) == (corpus, variant)}
-        return ", ".join(f"{own[task]:.1f}" for task in tasks if own)
+def show_accuracy(corpus: str, tasks: tuple[str, ...] = PERTURBATIONS, variant: str = "all") -> Cell:
+    """Return a cell that lists the accuracy on each of a corpus's tasks."""
 
-    return cell
+    def format_cell(record: RunRecord) -> str:
+        accuracies = {}
+        for result in record["results"]:
+            if result["corpus"] == corpus and result["variant"] == variant:
+                accuracies[result["task"]] = result["value"]
+        if not accuracies:
+            return ""
+        return ", ".join(f"{accuracies[task]:.1f}" for task in tasks)
+
+    return format_cell
 
 
-def spearman(corpus: str) -> Cell:
-    def cell(record: RunRecord) -> str:
-        own = next(result for result in record["results"] if result["corpus"] == corpus)
-        return "{value:.2f} ({low:.2f} to {high:.2f})".format(**own)
+def show_spearman(corpus: str) -> Cell:
+    """Return a cell that gives the correlation with a rated set, and its interval."""
 
-    return cell
+    def format_cell(record: RunRecord) -> str:
+        result = next(result for result in record["results"] if result["corpus"] == corpus)
+        return "{value:.2f} ({low:.2f} to {high:.2f})".format(**result)
+
+    return format_cell
 
 
-def probe(template: str) -> Cell:
-    return lambda record: template.format(**record["probes"]) if record["probes"] else ""
+def show_probes(template: str) -> Cell:
+    """Return a cell that fills in a template, whose fields are written ``{probe[figure]}``."""
+
+    def format_cell(record: RunRecord) -> str:
+        if not record["probes"]:
+            return ""
+        return template.format(**record["probes"])
+
+    return format_cell
 
 
 TABLES: dict[str, dict[str, Cell]] = {
     "The original beats its perturbation (%): UO, UI, UR, EUO": {
-        "DailyDialog": accuracy("dailydialog"),
-        "Without those that overlap training": accuracy("dailydialog", variant="no-overlap"),
-        "Schema-Guided, which none was trained on": accuracy("schema_guided"),
+        "DailyDialog": show_accuracy("dailydialog"),
+        "Without those that overlap training": show_accuracy("dailydialog", variant="no-overlap"),
+        "Schema-Guided, which none was trained on": show_accuracy("schema_guided"),
     },
     "Other languages (%): UO, UR": {
-        name: accuracy(f"xdailydialog_{code}", ("uo", "ur")) for name, code in LANGUAGES.items()
+        name: show_accuracy(f"xdailydialog_{code}", ("uo", "ur")) for name, code in LANGUAGES.items()
     },
-    "Agreement with people: Spearman (95% interval)": {name: spearman(corpus) for name, corpus in RATED.items()},
+    "Agreement with people: Spearman (95% interval)": {name: show_spearman(corpus) for name, corpus in RATED.items()},
     "Finding breaks (%)": {
-        "DailyDialog++: a good reply beats a random one, an adversarial one": accuracy(
+        "DailyDialog++: a good reply beats a random one, an adversarial one": show_accuracy(
             "dailydialog_plusplus_dev", ("random-replies", "adversarial-replies")
         ),
-        "`weakest_turn` is the replaced turn, that one or the next": probe(
+        "`weakest_turn` is the replaced turn, that one or the next": show_probes(
             "{locating[exact]:.1f}, {locating[or_next]:.1f}"
         ),
-        "The original beats a copied turn, one copied with a word changed": probe(
+        "The original beats a copied turn, one copied with a word changed": show_probes(
             "{copy[original_wins]:.1f}, {near_copy[original_wins]:.1f}"
         ),
     },
     "Chats with assistants, at the recommended threshold": {
-        "Mismatched answers: AUC": probe("{mismatched_answers[auc]:.3f}"),
-        "Mismatched answers that are caught": probe("{mismatched_answers[caught]:.1f}%"),
-        "Untouched chats that are flagged": probe("{false_alarms[flagged]:.1f}%"),
+        "Mismatched answers: AUC": show_probes("{mismatched_answers[auc]:.3f}"),
+        "Mismatched answers that are caught": show_probes("{mismatched_answers[caught]:.1f}%"),
+        "Untouched chats that are flagged": show_probes("{false_alarms[flagged]:.1f}%"),
     },
     "Biases": {
-        "Calibration error: DailyDialog, the chat corpora": probe(
+        "Calibration error: DailyDialog, the chat corpora": show_probes(
             "{calibration_dailydialog[error]:.3f}, {calibration_chats[error]:.3f}"
         ),
-        "Mean score of chats cut to 4 turns, to 16": probe("{length_bias[at_4]:.3f}, {length_bias[at_16]:.3f}"),
-        'Real short repeats ("Bye." "Bye.") that are flagged': probe(
+        "Mean score of chats cut to 4 turns, to 16": show_probes("{length_bias[at_4]:.3f}, {length_bias[at_16]:.3f}"),
+        'Real short repeats ("Bye." "Bye.") that are flagged': show_probes(
             "{real_repeats[flagged]:.0f}% of {real_repeats[count]}"
         ),
     },
 }
 
 
-def checkpoint_tables(folder: Path) -> str:
-    """A table leaves out the checkpoints that have none of its figures."""
-    records = {name: read_record(folder / name) for name in NAMES}
-    tables = []
-    for title, rows in TABLES.items():
-        columns = {f"`{name}`": [cell(record) for cell in rows.values()] for name, record in records.items()}
-        if columns := {name: cells for name, cells in columns.items() if any(cells)}:
-            tables.append(markdown_table(title, ["", *columns], zip(rows, *columns.values(), strict=True)))
-    return "\n".join(tables)
+def format_checkpoint_tables(folder: Path) -> str:
+    """Return the tables for the checkpoints in a folder. A table leaves out those that have none of its figures."""
+    records = {}
+    for name in NAMES:
+        record = read_record(folder / name)
+        if record is None:
+            raise SystemExit(f"{folder / name}: it has no training.json. Restore the file.")
+        records[name] = record
+    return join_tables(_format_comparison(title, rows, records) for title, rows in TABLES.items())
+
+
+def _format_comparison(title: str, rows: dict[str, Cell], records: dict[str, RunRecord]) -> str:
+    columns = {}
+    for name, record in records.items():
+        cells = [format_cell(record) for format_cell in rows.values()]
+        if any(cells):
+            columns[f"`{name}`"] = cells
+    if not columns:
+        return ""
+    return format_table(title, ["", *columns], zip(rows, *columns.values(), strict=True))

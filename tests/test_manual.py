@@ -13,7 +13,7 @@ from chats import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def anchors(page):
+def list_anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), flags=re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
@@ -23,19 +23,20 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (path or page.name)
         assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+        assert not anchor or anchor in list_anchors(target), f"{path}#{anchor}"
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_readme_repeats_the_recorded_figures(name):
     results = read_record(CHECKPOINTS / name)["results"]
-    agreement = [own["value"] for own in results if own["metric"] == "spearman"]
-    accuracy = next(own["value"] for own in results if (own["corpus"], own["task"]) == ("dailydialog", "ur"))
+    agreement = [result["value"] for result in results if result["metric"] == "spearman"]
+    dailydialog = [result for result in results if result["corpus"] == "dailydialog"]
+    accuracy = next(result["value"] for result in dailydialog if result["task"] == "ur")
     row = f"| `{name}` | {min(agreement):.2f} to {max(agreement):.2f} | {accuracy:.1f}% |"
     assert row in (ROOT / "README.md").read_text("utf-8")
 
 
 def test_the_checkpoints_page_shows_the_recorded_figures():
-    tables = runpy.run_path(ROOT / "scripts/checkpoint_tables.py")["checkpoint_tables"](CHECKPOINTS)
+    tables = runpy.run_path(ROOT / "scripts/checkpoint_tables.py")["format_checkpoint_tables"](CHECKPOINTS)
     assert "`default`" in tables
     assert tables in (ROOT / "docs/checkpoints.md").read_text("utf-8"), "run python scripts/tables.py"

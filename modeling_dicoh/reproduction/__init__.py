@@ -1,1 +1,1 @@
-"""The published experiments, each behind one resumable command."""
+"""Runs the published experiments. Each method has one command, which can resume."""

@@ -1,4 +1,4 @@
-"""Parses, kept on disk: spaCy takes minutes over a corpus."""
+"""Keeps parses on disk, since spaCy takes minutes over a corpus."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,6 +8,13 @@ from .journal import Journal
 
 
 class StoredParses(RememberedParses[Parse]):
+    """Parses each text once over all runs.
+
+    Args:
+        parse: Returns a JSON value for each of some texts.
+        path: The journal that holds the texts with their parses.
+    """
+
     def __init__(self, parse: Callable[[Sequence[str]], Sequence[Parse]], path: Path) -> None:
         super().__init__(parse)
         self.journal = Journal(path)

@@ -3,41 +3,57 @@ import json
 from collections import Counter
 
 import pytest
+import torch
 import yaml
 
 from dataset_scripts.dialogue import texts
-from modeling_dicoh.reproduction.weighting.films import Films, pairs_of, with_swaps
-from modeling_dicoh.reproduction.weighting.plan import MODELS
-from modeling_dicoh.reproduction.weighting.tables import weighting_tables
+from modeling_dicoh.reproduction.weighting.bench import Bench
+from modeling_dicoh.reproduction.weighting.films import Films, list_exchanges, swap_responses
+from modeling_dicoh.reproduction.weighting.plan import MODELS, WeightingSettings
+from modeling_dicoh.reproduction.weighting.tables import format_weighting_tables
+from modeling_dicoh.storage.record import read_record
 
 from chats import ROOT, TINY_PAIR_RECIPE, orders, read_lines, zipped
 
-TALKS = [own["utterances"] for own in orders()]
+TALKS = [order["utterances"] for order in orders()]
+
+
+def list_table_rows():
+    rows = []
+    for corpus, models in MODELS.items():
+        rows += [(corpus, model) for model in models]
+    return rows
+
+
+def format_subtitles(talks):
+    """Give each talk a minute, and each of its utterances a second."""
+    cues = []
+    for minute, talk in enumerate(talks):
+        for second, text in enumerate(talk):
+            time = f"00:{minute:02}:{second:02}"
+            cues.append(f"{len(cues) + 1}\n{time},000 --> {time},900\n{text}\n")
+    return "\n".join(cues)
+
+
+def format_play(talks):
+    scenes = []
+    for talk in talks:
+        speeches = [f"<sp who='{'XY'[place % 2]}'><p>{text}</p></sp>" for place, text in enumerate(talk)]
+        scenes.append(f"<div>{''.join(speeches)}</div>")
+    return f"<TEI>{''.join(scenes)}</TEI>"
 
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
     data = tmp_path_factory.mktemp("data")
-    cues = [
-        f"{5 * minute + second + 1}\n00:{minute:02}:0{second},000 --> 00:{minute:02}:0{second},900\n{text}\n"
-        for minute, talk in enumerate(TALKS)
-        for second, text in enumerate(talk)
-    ]
-    zipped(data / "films/subtitles.zip", {"film.srt": "\n".join(cues)})
-    scenes = [
-        "<div>"
-        + "".join(f"<sp who='{'XY'[place % 2]}'><p>{text}</p></sp>" for place, text in enumerate(own))
-        + "</div>"
-        for own in TALKS
-    ]
-    zipped(data / "films/plays.zip", {f"{start}.xml": f"<TEI>{''.join(scenes[start::4])}</TEI>" for start in range(4)})
-    records = [
-        {"utterances": own, "speakers": list("XYXYX"), "film": f"m{index + 60}"} for index, own in enumerate(TALKS)
-    ]
-    (data / "films/cornell.jsonl.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, records)).encode()))
-    zipped(
-        data / "dailydialog/test.zip", {"dialogues_test.txt": "".join(" __eou__ ".join([*own, "\n"]) for own in TALKS)}
-    )
+    zipped(data / "films/subtitles.zip", {"film.srt": format_subtitles(TALKS)})
+    zipped(data / "films/plays.zip", {f"{start}.xml": format_play(TALKS[start::4]) for start in range(4)})
+    lines = []
+    for number, talk in enumerate(TALKS, start=60):
+        lines.append(json.dumps({"utterances": talk, "speakers": list("XYXYX"), "film": f"m{number}"}))
+    (data / "films/cornell.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    dailydialog = "".join(" __eou__ ".join([*talk, "\n"]) for talk in TALKS)
+    zipped(data / "dailydialog/test.zip", {"dialogues_test.txt": dailydialog})
     return data
 
 
@@ -51,20 +67,33 @@ def reproduce(dicoh, films, language_model, tmp_path):
 
 
 def test_no_film_is_in_two_parts_and_none_from_the_subtitles_is_tested(films):
-    parts = {name: {own.fields["film"] for own in dialogues} for name, dialogues in Films(films).cornell.items()}
+    parts = {}
+    for name, dialogues in Films(films).cornell.items():
+        parts[name] = {dialogue.fields["film"] for dialogue in dialogues}
     assert sum(map(len, parts.values())) == len(set().union(*parts.values())) == len(TALKS)
     assert "m90" in parts["weigher"]
 
 
 def test_swaps_move_responses_and_are_labelled(films):
-    pairs = pairs_of(Films(films).subtitles)
-    noisy, is_true = with_swaps(pairs)
-    assert Counter(texts(pair.response) for pair in noisy) == Counter(texts(pair.response) for pair in pairs)
-    assert [pair.context for pair in noisy] == [pair.context for pair in pairs]
-    assert sum(new.response is not old.response for new, old in zip(noisy, pairs, strict=True)) == round(
-        0.4 * len(pairs)
-    )
-    assert 0.6 <= sum(is_true) / len(pairs) < 0.7
+    exchanges = list_exchanges(Films(films).subtitles)
+    noisy, is_true = swap_responses(exchanges)
+    assert Counter(texts(new.response) for new in noisy) == Counter(texts(old.response) for old in exchanges)
+    assert [new.context for new in noisy] == [old.context for old in exchanges]
+    moved = sum(new.response is not old.response for new, old in zip(noisy, exchanges, strict=True))
+    assert moved == round(0.4 * len(exchanges))
+    assert 0.6 <= sum(is_true) / len(exchanges) < 0.7
+
+
+def test_the_subtitles_are_divided_as_for_the_stored_results(reproduce, tmp_path):
+    assert reproduce("--seeds", 1, "--corpora", "subtitles", "--models", "weighting-model").status == 0
+    record = read_record(tmp_path / "out/models/subtitles-weigher")
+    assert record["corpora"]["subtitles"] == 44  # The first release trains on as many of these 54 dialogues.
+
+
+@pytest.mark.parametrize("changes", [{}, {"split_rule": "hash"}])
+def test_no_setting_changes_how_the_subtitles_are_divided(changes, tmp_path):
+    bench = Bench(tmp_path, tmp_path, WeightingSettings(changes=changes), torch.device("cpu"))
+    assert bench.recipe.split_rule == "rank"
 
 
 def test_every_cell_is_filled_once_over_several_runs(reproduce, tmp_path):
@@ -77,7 +106,7 @@ def test_every_cell_is_filled_once_over_several_runs(reproduce, tmp_path):
     assert outcome.status == 0, outcome.err
     assert results.read_text().startswith(first)
     cells = [(row["corpus"], row["model"]) for row in read_lines(results.read_text()) if row["test"] == "cornell"]
-    assert cells == [(corpus, model) for corpus, models in MODELS.items() for model in models]
+    assert cells == list_table_rows()
     assert outcome.out == (tmp_path / "out/tables.md").read_text()
     assert outcome.out.count("**") == 10
     assert "0.47, 0.63, 0.85" in outcome.out
@@ -94,7 +123,7 @@ def test_mistakes_are_named(reproduce, tmp_path):
 
 
 def test_the_manual_shows_the_committed_results():
-    tables = weighting_tables(ROOT / "results/weighting")
+    tables = format_weighting_tables(ROOT / "results/weighting")
     assert tables in (ROOT / "docs/weighting-evidence.md").read_text("utf-8")
     rows = read_lines((ROOT / "results/weighting/results.jsonl").read_text())
-    assert {(row["corpus"], row["model"]) for row in rows} == {(name, own) for name in MODELS for own in MODELS[name]}
+    assert {(row["corpus"], row["model"]) for row in rows} == set(list_table_rows())

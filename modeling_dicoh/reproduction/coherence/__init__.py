@@ -1,1 +1,1 @@
-"""The experiments of Mesgar, Bücker and Gurevych (2020), and a few past them."""
+"""Runs the experiments of Mesgar, Bücker and Gurevych (2020), and a few that go beyond them."""

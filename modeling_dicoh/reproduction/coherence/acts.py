@@ -1,8 +1,7 @@
-"""Predicting dialogue acts: the measure, the model's predictions and the SVM-BoW baseline."""
+"""Predicts dialogue acts with a network or with the SVM-BoW baseline, and measures the predictions."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
@@ -21,41 +20,62 @@ ActPredictor = Callable[[list[str]], Sequence[str]]
 SVM_COSTS = (0.03, 0.1, 0.3, 1.0)
 
 
-def act_f1(predict: ActPredictor, groups: Iterable[PairGroup]) -> float:
-    """F1 (%) on the labelled utterances of the originals, weighted by each act's support as in the authors' code."""
-    turns = [turn for group in groups for turn in group.original if turn.act is not None]
-    predicted = predict([turn.text for turn in turns])
-    return 100 * float(f1_score([turn.act for turn in turns], predicted, average="weighted", zero_division=0))
+def measure_act_f1(predict: ActPredictor, groups: Iterable[PairGroup]) -> float:
+    """Return the F1 (%) on the labelled utterances of the originals.
+
+    Each act is weighted by its support, as in the authors' code.
+    """
+    texts, acts = [], []
+    for group in groups:
+        for turn in group.original:
+            if turn.act is not None:
+                texts.append(turn.text)
+                acts.append(turn.act)
+    return 100 * float(f1_score(acts, predict(texts), average="weighted", zero_division=0))
 
 
-def model_acts(scorer: Scorer, texts: list[str]) -> list[str]:
-    acts = []
-    for batch in make_batches(([Turn(text)] for text in texts), lambda turns: turns):
-        acts += scorer.run(batch)[1]["act_logits"].argmax(dim=1).tolist()
-    return [scorer.model.config.act_labels[act] for act in acts]
+def predict_acts(scorer: Scorer, texts: list[str]) -> list[str]:
+    """Return the act that a network gives to each utterance, seen without its context."""
+    dialogues = ([Turn(text)] for text in texts)
+    act_ids = []
+    for batch in make_batches(dialogues, lambda turns: turns):
+        _, output = scorer.run(batch)
+        act_ids += output["act_logits"].argmax(dim=1).tolist()
+    return [scorer.model.config.act_labels[act_id] for act_id in act_ids]
 
 
-def svm_bow(
+def train_svm_bow(
     tokenizer: PreTrainedTokenizerFast, train: Sequence[PairGroup], validation: Sequence[PairGroup], seed: int = 0
 ) -> ActPredictor:
-    """A linear SVM on tf-idf unigrams. An utterance counts as often as the training pairs hold it."""
-    uses = Counter(
-        (turn.text, turn.act)
-        for group in train
-        for perturbed in group.perturbed
-        for turn in (*group.original, *perturbed)
-        if turn.act is not None
-    )
-    texts, acts = zip(*uses, strict=True)
-    scale = len(uses) / uses.total()
-    weights = [count * scale for count in uses.values()]
+    """Train a linear SVM on tf-idf unigrams, and return its function from utterances to acts.
+
+    Args:
+        tokenizer: The networks' tokenizer. That of scikit-learn would drop the question mark.
+        train: The pairs to learn from. An utterance counts as often as they hold it.
+        validation: The pairs that choose the SVM's cost.
+        seed: The seed of the solver.
+    """
+    counts = _count_labelled_utterances(train)
+    texts, acts = zip(*counts, strict=True)
+    scale = len(counts) / counts.total()
+    weights = [count * scale for count in counts.values()]
     lexicon = Lexicon(tokenizer)
-    # The networks' own tokens: scikit-learn's would drop the question mark.
-    unigrams = partial(TfidfVectorizer, analyzer=lambda text: lexicon.encode([text])[0])
-    fits = [
-        make_pipeline(unigrams(), LinearSVC(C=cost, random_state=seed))
-        .fit(texts, acts, linearsvc__sample_weight=weights)
-        .predict
-        for cost in SVM_COSTS
-    ]
-    return max(fits, key=lambda predict: act_f1(predict, validation))
+
+    predictors = []
+    for cost in SVM_COSTS:
+        unigrams = TfidfVectorizer(analyzer=lambda text: lexicon.encode([text])[0])
+        pipeline = make_pipeline(unigrams, LinearSVC(C=cost, random_state=seed))
+        pipeline.fit(texts, acts, linearsvc__sample_weight=weights)
+        predictors.append(pipeline.predict)
+    return max(predictors, key=lambda predict: measure_act_f1(predict, validation))
+
+
+def _count_labelled_utterances(groups: Sequence[PairGroup]) -> Counter[tuple[str, str]]:
+    """Count each text with its act, on both sides of every pair."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for group in groups:
+        for perturbed in group.perturbed:
+            for turn in (*group.original, *perturbed):
+                if turn.act is not None:
+                    counts[turn.text, turn.act] += 1
+    return counts

@@ -1,11 +1,13 @@
-"""The paper's two figures: accuracy across perturbations, and attention."""
+"""Draws the paper's two figures: accuracy across perturbations, and attention."""
 
 import logging
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dataset_scripts.atomic import open_text, stage_output
 from dataset_scripts.dialogue import Dialogue
@@ -16,11 +18,13 @@ from ...curation.html_report import render_side_by_side
 from ...model.folder import RECORD_FILE
 from ...scoring.scorer import Scorer
 from .plan import TITLES, Cell
-from .run import model_folder
-from .tables import ACROSS, COLUMNS, Results
+from .run import locate_model
+from .tables import COLUMNS, CROSS_TESTED, Results
 
 logger = logging.getLogger(__name__)
-MATRIX_FILE, ATTENTION_FILE = "across-perturbations.png", "attention.html"
+MATRIX_FILE = "across-perturbations.png"
+ATTENTION_FILE = "attention.html"
+DARK_ABOVE = 78  # Above this accuracy, a square is too dark for black text.
 EXAMPLE = (
     "Excuse me, does this bus go to the harbour?",
     "No, you need the number twelve. It stops across the street.",
@@ -31,32 +35,54 @@ EXAMPLE = (
 
 
 def draw_matrix(folder: Path) -> None:
-    results = Results(folder)
-    rows = {model: [results.row("dailydialog", model, kind) for kind in PERTURBATIONS] for model in ACROSS}
-    complete = {model: own for model, own in rows.items() if all(map(all, own))}
-    if not complete:
+    """Draw accuracy by the perturbation trained on and the one tested on, for the models that have every result."""
+    matrices = _collect_matrices(Results(folder))
+    if not matrices:
         return
     if not find_spec("matplotlib"):
         logger.warning('%s needs Matplotlib. Run pip install ".[plot]" in the clone, then this again.', MATRIX_FILE)
         return
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(3.8 * len(complete), 3.6), layout="constrained")
-    for axes, (model, own) in zip(figure.subplots(1, len(complete), squeeze=False)[0], complete.items(), strict=True):
-        matrix = np.array([[fmean(seeds.values()) for seeds in row] for row in own])
-        axes.imshow(matrix, cmap="Blues", vmin=50, vmax=100)
-        for (row, column), value in np.ndenumerate(matrix):
-            axes.text(column, row, f"{value:.1f}", ha="center", va="center", color="white" if value > 78 else "black")
-        axes.set(title=f"{TITLES[model]}, accuracy (%)", xlabel="Tested on", ylabel="Trained on")
-        axes.set(xticks=range(len(COLUMNS)), yticks=range(len(COLUMNS)), xticklabels=COLUMNS, yticklabels=COLUMNS)
+    figure = Figure(figsize=(3.8 * len(matrices), 3.6), layout="constrained")
+    (panels,) = figure.subplots(1, len(matrices), squeeze=False)
+    for axes, (model, matrix) in zip(panels, matrices.items(), strict=True):
+        _draw_panel(axes, TITLES[model], matrix)
     with stage_output(folder / MATRIX_FILE) as path:
         figure.savefig(path, dpi=110)
 
 
+def _collect_matrices(results: Results) -> dict[str, NDArray]:
+    matrices = {}
+    for model in CROSS_TESTED:
+        rows = []
+        for trained_on in PERTURBATIONS:
+            figures = results.select("dailydialog", model, trained_on)
+            if all(figures):
+                rows.append([fmean(by_seed.values()) for by_seed in figures])
+        if len(rows) == len(PERTURBATIONS):
+            matrices[model] = np.array(rows)
+    return matrices
+
+
+def _draw_panel(axes: Any, title: str, matrix: NDArray) -> None:
+    axes.imshow(matrix, cmap="Blues", vmin=50, vmax=100)
+    for (row, column), accuracy in np.ndenumerate(matrix):
+        colour = "white" if accuracy > DARK_ABOVE else "black"
+        axes.text(column, row, f"{accuracy:.1f}", ha="center", va="center", color=colour)
+    axes.set(title=f"{title}, accuracy (%)", xlabel="Tested on", ylabel="Trained on")
+    axes.set(xticks=range(len(COLUMNS)), yticks=range(len(COLUMNS)), xticklabels=COLUMNS, yticklabels=COLUMNS)
+
+
 def draw_attention(folder: Path) -> None:
-    trained = {TITLES[own]: model_folder(folder, Cell("dailydialog", own, "uo", 0)) for own in ("s-dicoh", "m-dicoh")}
-    if all((path / RECORD_FILE).exists() for path in trained.values()):
-        scorers = {title: Scorer.from_pretrained(path, device="cpu") for title, path in trained.items()}
-        turns = tuple(Turn(text, "AB"[place % 2]) for place, text in enumerate(EXAMPLE))
-        with open_text(folder / ATTENTION_FILE) as stream:
-            stream.write(render_side_by_side(scorers, Dialogue(0, turns), "one dialogue, by models trained on UO"))
+    """Write a page with the attention of S-DiCoh and M-DiCoh on one dialogue, if the folder holds both networks."""
+    paths = {}
+    for model in ("s-dicoh", "m-dicoh"):
+        path = locate_model(folder, Cell("dailydialog", model, "uo", 0))
+        if not (path / RECORD_FILE).exists():
+            return
+        paths[TITLES[model]] = path
+    scorers = {title: Scorer.from_pretrained(path, device="cpu") for title, path in paths.items()}
+    turns = tuple(Turn(text, "AB"[place % 2]) for place, text in enumerate(EXAMPLE))
+    with open_text(folder / ATTENTION_FILE) as stream:
+        stream.write(render_side_by_side(scorers, Dialogue(0, turns), "one dialogue, by models trained on UO"))

@@ -1,4 +1,4 @@
-"""Training the network of a cell."""
+"""Trains the network of a cell."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,20 +17,20 @@ from ...model import DiCohForCoherence
 from ...model.paper_head import act_loss
 from ...scoring.scorer import Scorer
 from ...training.coherence.batches import TrainingBatch
-from ...training.coherence.corpus import Corpus, build_corpus, build_corpus_from_pairs
+from ...training.coherence.corpus import Corpus, PairsByKind, build_corpus, build_corpus_from_pairs
 from ...training.coherence.starting_point import create_model
 from ...training.coherence.task import CoherenceTask
 from ...training.fit import Run, fit
 from ...training.recipe import Recipe
 from ...training.recipe_files import load_recipe
 from ..data_folder import SPLIT_RULE
-from .acts import act_f1, model_acts
-from .pairs import MIN_UTTERANCES, PUBLISHED, CorpusPairs
+from .acts import measure_act_f1, predict_acts
+from .pairs import MIN_UTTERANCES, CorpusPairs
 from .plan import ALL, Cell, CoherenceSettings
 
 
 class ActObjective(nn.Module):
-    """S-DAP's loss: the mean of the act losses of a pair's two dialogues."""
+    """Computes S-DAP's loss: the mean of the act losses of a pair's two dialogues."""
 
     def __init__(self, model: DiCohForCoherence) -> None:
         super().__init__()
@@ -43,49 +43,84 @@ class ActObjective(nn.Module):
 
 
 class ActTask(CoherenceTask):
+    """Trains S-DAP, which learns acts alone. Its best epoch is the one with the best F1."""
+
     def __init__(self, scorer: Scorer, corpora: Sequence[Corpus], recipe: Recipe) -> None:
         super().__init__(scorer, corpora, recipe)
         self.objective = ActObjective(self.model)
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
-        (corpus,), (kind,) = self.corpora, self.recipe.perturbations
-        f1 = act_f1(partial(model_acts, self.scorer), corpus.validation[kind])
+        (corpus,) = self.corpora
+        (kind,) = self.recipe.perturbations
+        f1 = measure_act_f1(partial(predict_acts, self.scorer), corpus.validation[kind])
         return {"accuracy": f1, "validation": {corpus.name: {"f1": f1}}}
 
 
-def recipe_of(cell: Cell, settings: CoherenceSettings) -> tuple[str, Recipe]:
-    is_switchboard = cell.corpus == "switchboard"
-    changes: dict[str, Any]
+def load_cell_recipe(cell: Cell, settings: CoherenceSettings) -> tuple[str, Recipe]:
+    """Return the name of the shipped recipe that a cell starts from, and that recipe as the cell changes it.
+
+    The user's settings go on top of the protocol's, but cannot change the seed or the rule for splits.
+    """
     if cell.model == "turn-head":
-        name, by_corpus = "turn", settings.turn
-        changes = {"whole_turns": is_switchboard, "min_utterances": MIN_UTTERANCES, "merged_turns": 0}
+        name, changes = _choose_turn_recipe(cell)
+        changes_by_corpus = settings.turn
     else:
-        name, by_corpus = cell.model.replace("s-dap", "m-dicoh") + "-switchboard" * is_switchboard, settings.paper
-        changes = {"perturbations": [cell.trained_on], "corpus_passes": {cell.corpus: settings.passes}}
-        if cell.trained_on == ALL:  # One of each kind, so that a batch and an epoch stay the same size.
-            changes |= {"perturbations": list(PERTURBATIONS), "perturbations_per_epoch": 1}
-    own = next((own for corpus, own in by_corpus.items() if corpus == cell.corpus), {})
-    recipe = load_recipe(name, **(changes | own | {"seed": cell.seed, "split_rule": SPLIT_RULE}))
+        name, changes = _choose_paper_recipe(cell, settings.passes)
+        changes_by_corpus = settings.paper
+    for corpus, user_changes in changes_by_corpus.items():
+        if corpus == cell.corpus:
+            changes |= user_changes
+    changes |= {"seed": cell.seed, "split_rule": SPLIT_RULE}
+
+    recipe = load_recipe(name, **changes)
     if not isinstance(recipe, Recipe):
         raise InputError(f"the settings give {cell.model} a head that scores no dialogues. Leave out its head.")
     return name, recipe
 
 
+def _choose_turn_recipe(cell: Cell) -> tuple[str, dict[str, Any]]:
+    return "turn", {"whole_turns": cell.corpus == "switchboard", "min_utterances": MIN_UTTERANCES, "merged_turns": 0}
+
+
+def _choose_paper_recipe(cell: Cell, passes: float) -> tuple[str, dict[str, Any]]:
+    name = cell.model
+    if name == "s-dap":  # It is M-DiCoh's network with another loss.
+        name = "m-dicoh"
+    if cell.corpus == "switchboard":
+        name += "-switchboard"
+    changes: dict[str, Any] = {"perturbations": [cell.trained_on], "corpus_passes": {cell.corpus: passes}}
+    if cell.trained_on == ALL:  # One of each kind, so that a batch and an epoch stay the same size.
+        changes |= {"perturbations": list(PERTURBATIONS), "perturbations_per_epoch": 1}
+    return name, changes
+
+
 def train_network(
     cell: Cell, pairs: CorpusPairs, settings: CoherenceSettings, folder: Path, device: torch.device
 ) -> Scorer:
-    """The paper's networks train on the baselines' pairs. The turn head cuts the same dialogues up its own way."""
-    name, recipe = recipe_of(cell, settings)
-    if cell.model == "turn-head":
-        corpus = build_corpus(cell.corpus, pairs.dialogues, recipe)
-    else:
-        train, validation = (
-            {str(kind): pairs.groups(split, kind, PUBLISHED) for kind in recipe.perturbations}
-            for split in ("train", "validation")
-        )
-        corpus = build_corpus_from_pairs(cell.corpus, train, validation, recipe)
-        corpus.fingerprint = fingerprint_corpus(pairs.dialogues)
-    scorer = Scorer(*create_model(recipe, sorted(corpus.acts) if recipe.acts else [], None))
-    task = (ActTask if cell.model == "s-dap" else CoherenceTask)(scorer, [corpus], recipe)
-    fit(task, Run(folder, name, device, settings.precision))
+    """Train a cell's network, or go on with the run that ``folder`` holds, and return a scorer for it.
+
+    Args:
+        cell: Which network to train, on what, and with which seed.
+        pairs: The cell's corpus.
+        settings: The changes to the published protocol.
+        folder: Where the state of the run and then the checkpoint are saved.
+        device: Where to train.
+    """
+    name, recipe = load_cell_recipe(cell, settings)
+    corpus = _build_cell_corpus(cell, pairs, recipe)
+    acts = sorted(corpus.acts) if recipe.acts else []
+    scorer = Scorer(*create_model(recipe, acts, None))
+    task_class = ActTask if cell.model == "s-dap" else CoherenceTask
+    fit(task_class(scorer, [corpus], recipe), Run(folder, name, device, settings.precision))
     return scorer
+
+
+def _build_cell_corpus(cell: Cell, pairs: CorpusPairs, recipe: Recipe) -> Corpus:
+    """Give the paper's networks the same pairs as the baselines. The turn head perturbs the dialogues as it trains."""
+    if cell.model == "turn-head":
+        return build_corpus(cell.corpus, pairs.dialogues, recipe)
+    train: PairsByKind = {kind: pairs.load_groups("train", kind) for kind in recipe.perturbations}
+    validation: PairsByKind = {kind: pairs.load_groups("validation", kind) for kind in recipe.perturbations}
+    corpus = build_corpus_from_pairs(cell.corpus, train, validation, recipe)
+    corpus.fingerprint = fingerprint_corpus(pairs.dialogues)
+    return corpus

@@ -1,6 +1,10 @@
-"""The cells of the coherence experiments, their settings, and the published figures. Imports no torch."""
+"""Lists the cells of the coherence experiments, their settings, and the published figures.
+
+It imports no torch, so that a mistake in the command is reported at once.
+"""
 
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 from pydantic import PositiveFloat
@@ -8,14 +12,23 @@ from pydantic import PositiveFloat
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from ...training.recipe import Settings
+from ..journal import Row
 
-RESULTS_FILE, ACTS_FILE = "results.jsonl", "acts.jsonl"
-ALL = "all"
+RESULTS_FILE = "results.jsonl"
+ACTS_FILE = "acts.jsonl"
+ALL = "all"  # In place of a perturbation, for a model that is trained on all four at once.
+
+# The variants of a test.
+AS_PUBLISHED = "published"
+NO_OVERLAP = "no-overlap"  # DailyDialog, without the test dialogues that overlap its training split.
+SINGLE_UTTERANCES = "utterances"  # Switchboard, with single utterances moved where the paper moves whole turns.
+
 CORPORA = {"dailydialog": "DailyDialog", "switchboard": "Switchboard"}
 BASELINES = {"random": "Random", "cosim": "CoSim", "aseq": "ASeq", "eagrid": "EAGrid"}
 NETWORKS = {"s-dicoh": "S-DiCoh", "m-dicoh": "M-DiCoh", "turn-head": "Turn head"}
 ACT_MODELS = {"svm-bow": "SVM-BoW", "s-dap": "S-DAP", "m-dap": "M-DAP"}
 TITLES = BASELINES | NETWORKS | ACT_MODELS
+# What each model can be trained on. None stands for a model that needs no training.
 TRAINED_ON: dict[str, tuple[str | None, ...]] = dict.fromkeys(TITLES, PERTURBATIONS) | {
     "random": (None,),
     "cosim": (None,),
@@ -25,7 +38,7 @@ TRAINED_ON: dict[str, tuple[str | None, ...]] = dict.fromkeys(TITLES, PERTURBATI
 }
 
 # Mesgar, Bücker and Gurevych (2020), for UO, UI, UR and EUO.
-PUBLISHED = {
+PUBLISHED_FIGURES = {
     "dailydialog": {
         "random": (50.10, 49.97, 49.97, 49.92),
         "cosim": (57.20, 50.88, 65.18, 66.86),
@@ -51,12 +64,14 @@ RecipeChanges = dict[Literal["dailydialog", "switchboard"], dict[str, Any]]
 
 
 class CoherenceSettings(Settings):
-    """The defaults are the published protocol.
+    """What ``--settings`` can change. The defaults are the published protocol.
 
     Attributes:
-        passes: Over the training dialogues in an epoch of the paper's networks. A pass takes 4 of each dialogue's 20
-            perturbations, so five passes make an epoch as long as the paper's.
-        paper, turn: For each corpus, changes to the recipes of the paper's networks and of the turn head.
+        precision: The precision in which the networks are trained.
+        passes: How often an epoch of the paper's networks goes over the training dialogues. A pass takes 4 of each
+            dialogue's 20 perturbations, so five passes make an epoch as long as the paper's.
+        paper: For each corpus, changes to the recipes of the paper's networks.
+        turn: For each corpus, changes to the recipe of the turn head.
     """
 
     precision: Literal["fp32", "fp16", "bf16"] = "fp32"
@@ -66,7 +81,7 @@ class CoherenceSettings(Settings):
 
 
 class Cell(NamedTuple):
-    """One model, trained once and then put to all of its tests."""
+    """One unit of work: a model that is trained once and then put to all of its tests."""
 
     corpus: str
     model: str
@@ -78,23 +93,45 @@ class Cell(NamedTuple):
         return "-".join(str(part) for part in self if part is not None)
 
     @property
-    def tests(self) -> tuple[str, ...]:
-        """The paper tests across perturbations on DailyDialog only."""
-        is_specialist = self.corpus == "switchboard" and self.trained_on in PERTURBATIONS
-        return (str(self.trained_on),) if is_specialist else PERTURBATIONS
+    def tested_on(self) -> tuple[str, ...]:
+        """The perturbations to test on. The paper tests across perturbations on DailyDialog only."""
+        if self.corpus == "switchboard" and self.trained_on in PERTURBATIONS:
+            return (str(self.trained_on),)
+        return PERTURBATIONS
+
+    @property
+    def can_measure_acts(self) -> bool:
+        """Whether the paper measures act prediction after training on these pairs."""
+        return self.corpus == "dailydialog" and self.trained_on != ALL
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> "Cell":
-        return cls(*(row[field] for field in cls._fields))
+    def from_row(cls, row: Row) -> "Cell":
+        """Return the cell that a stored result belongs to."""
+        return cls(row["corpus"], row["model"], row["trained_on"], row["seed"])
 
 
-def cells(corpora: Collection[str], models: Collection[str], trained_on: Collection[str], seeds: int) -> Iterator[Cell]:
-    """Every cell gets its first seed before any gets a second, and the cheap models come first."""
-    for seed in range(seeds):
-        for model in TITLES:
-            for corpus in corpora:
-                for kind in TRAINED_ON[model]:
-                    has_acts = corpus == "dailydialog" and kind != ALL
-                    is_wanted = model in models or (model == "m-dicoh" and "m-dap" in models and has_acts)
-                    if is_wanted and (has_acts or model not in ACT_MODELS) and (kind is None or kind in trained_on):
-                        yield Cell(corpus, model, kind, seed)
+def plan_cells(
+    corpora: Collection[str], models: Collection[str], trained_on: Collection[str], seeds: int
+) -> Iterator[Cell]:
+    """Yield the chosen cells. Every model gets its first seed before any gets a second, and cheap models come first.
+
+    Args:
+        corpora: Keys of ``CORPORA``.
+        models: Keys of ``TITLES``.
+        trained_on: Perturbations, or ``all``. It does not restrict the models that need no training.
+        seeds: How many seeds each model gets.
+    """
+    for seed, model, corpus in product(range(seeds), TITLES, corpora):
+        for kind in TRAINED_ON[model]:
+            cell = Cell(corpus, model, kind, seed)
+            if _is_chosen(cell, models, trained_on):
+                yield cell
+
+
+def _is_chosen(cell: Cell, models: Collection[str], trained_on: Collection[str]) -> bool:
+    if cell.trained_on is not None and cell.trained_on not in trained_on:
+        return False
+    if cell.model in ACT_MODELS and not cell.can_measure_acts:
+        return False
+    gives_m_dap = cell.model == "m-dicoh" and cell.can_measure_acts
+    return cell.model in models or (gives_m_dap and "m-dap" in models)

@@ -1,110 +1,171 @@
-"""The results of the coherence experiments as Markdown, beside the published ones."""
+"""Formats the results of the coherence experiments as Markdown, beside the published ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from ..journal import Journal
-from ..markdown import markdown_table
-from .plan import ACT_MODELS, ACTS_FILE, ALL, BASELINES, CORPORA, PUBLISHED, RESULTS_FILE, TITLES
+from ..markdown import format_table, join_tables
+from .plan import (
+    ACT_MODELS,
+    ACTS_FILE,
+    ALL,
+    AS_PUBLISHED,
+    BASELINES,
+    CORPORA,
+    NO_OVERLAP,
+    PUBLISHED_FIGURES,
+    RESULTS_FILE,
+    SINGLE_UTTERANCES,
+    TITLES,
+)
 
 COLUMNS = [kind.upper() for kind in PERTURBATIONS]
-ACROSS = ("m-dicoh", "eagrid")
-VARIANTS = {
-    ("dailydialog", "published"): "",
-    ("dailydialog", "no-overlap"): ", without the test dialogues that overlap training",
-    ("switchboard", "published"): ", whole turns moved",
-    ("switchboard", "utterances"): ", single utterances moved",
+HEADER = ("", *COLUMNS, "Epochs", "Seeds")
+CROSS_TESTED = ("m-dicoh", "eagrid")  # The models that are also shown on the perturbations they were not trained on.
+VARIANT_NOTES = {
+    ("dailydialog", AS_PUBLISHED): "",
+    ("dailydialog", NO_OVERLAP): ", without the test dialogues that overlap training",
+    ("switchboard", AS_PUBLISHED): ", whole turns moved",
+    ("switchboard", SINGLE_UTTERANCES): ", single utterances moved",
 }
-RANKERS = [(model, False) for model in (*BASELINES, "s-dicoh", "m-dicoh")] + [("m-dicoh", True), ("turn-head", True)]
+BySeed = dict[int, float]
 
 
 class Results:
-    """The figures of a folder, by seed."""
+    """The figures that a folder of results holds.
+
+    Attributes:
+        epochs: For a corpus and a network, how many epochs it was trained for.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._figures: dict[tuple, dict[int, float]] = defaultdict(dict)
+        self._figures: dict[tuple[str, ...], BySeed] = defaultdict(dict)
         self.epochs: dict[tuple[str, str], int] = {}
         for row in (*Journal(folder / RESULTS_FILE).rows, *Journal(folder / ACTS_FILE).rows):
-            test = row.get("perturbation", row["trained_on"]), row.get("variant", "published")
-            figure = row["f1"] if "f1" in row else row["accuracy"]
-            self._figures[row["corpus"], row["model"], row["trained_on"] or test[0], *test][row["seed"]] = figure
+            # Acts are tested on the kind of pairs that was trained on, and an untrained model is filed as if it were.
+            tested_on = row.get("perturbation", row["trained_on"])
+            trained_on = row["trained_on"] or tested_on
+            key = (row["corpus"], row["model"], trained_on, tested_on, row.get("variant", AS_PUBLISHED))
+            self._figures[key][row["seed"]] = row["f1"] if "f1" in row else row["accuracy"]
             if "epochs" in row:
                 self.epochs[row["corpus"], row["model"]] = row["epochs"]
 
-    def row(
-        self, corpus: str, model: str, trained_on: str | None, variant: str = "published"
-    ) -> list[dict[int, float]]:
-        """For each perturbation. Without ``trained_on``, each is from the model that was trained on it."""
+    def select(
+        self, corpus: str, model: str, trained_on: str | None = None, variant: str = AS_PUBLISHED
+    ) -> list[BySeed]:
+        """Return a model's figures on each perturbation, by seed. A test that was not run has none.
+
+        Args:
+            corpus: A key of ``CORPORA``.
+            model: A key of ``TITLES``.
+            trained_on: A perturbation, or ``all``. By default, each test is of the model that was trained for it.
+            variant: The variant of the test.
+        """
         return [self._figures[corpus, model, trained_on or kind, kind, variant] for kind in PERTURBATIONS]
 
 
-def _shown(seeds: dict[int, float], published: float | None = None) -> str:
-    values = list(seeds.values())
-    spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
-    return (f"{fmean(values):.1f}{spread}" if values else "–") + (f" ({published:.1f})" if published else "")
+def format_coherence_tables(folder: Path) -> str:
+    """Return every table for which the folder has results."""
+    results = Results(folder)
+    tables = [_format_accuracy_table(results, corpus, variant) for corpus, variant in VARIANT_NOTES]
+    tables += [_format_cross_table(results, model) for model in CROSS_TESTED]
+    tables += [_format_act_table(results), _format_act_gain_table(results)]
+    return join_tables(tables)
 
 
-def _model_row(results: Results, corpus: str, model: str, on_all: bool, variant: str) -> Iterator[list[str]]:
-    figures = results.row(corpus, model, ALL if on_all else None, variant)
-    published = PUBLISHED[corpus][model] if variant == "published" and not on_all else [None] * len(figures)
-    if counts := sorted({len(seeds) for seeds in figures} - {0}):
-        run = [str(results.epochs.get((corpus, model), "")), " or ".join(map(str, counts))]
-        yield [TITLES[model] + ", all four at once" * on_all, *map(_shown, figures, published), *run]
+def _format_accuracy_table(results: Results, corpus: str, variant: str) -> str:
+    title = f"Accuracy (%) on {CORPORA[corpus]}{VARIANT_NOTES[corpus, variant]}"
+    if variant == AS_PUBLISHED:
+        title += " (published in brackets)"
+    rows = _format_model_rows(results, corpus, (*BASELINES, "s-dicoh", "m-dicoh"), variant)
+    rows += _format_model_rows(results, corpus, ("m-dicoh", "turn-head"), variant, trained_on=ALL)
+    if leads := _format_leads(results, corpus, variant):
+        rows.append(["M-DiCoh's lead over the best baseline", *leads, "", ""])
+    return format_table(title, HEADER, rows)
 
 
-def _lead(results: Results, corpus: str, variant: str) -> Iterator[list[str]]:
-    def published_lead(column: int) -> str:
-        lead = PUBLISHED[corpus]["m-dicoh"][column] - max(PUBLISHED[corpus][own][column] for own in BASELINES)
-        return f" ({lead:+.1f})" if variant == "published" else ""
-
-    ours, *baselines = (results.row(corpus, model, None, variant) for model in ("m-dicoh", *BASELINES))
-    if all(map(all, (ours, *baselines))):
-        best = [max(fmean(seeds.values()) for seeds in column) for column in zip(*baselines, strict=True)]
-        leads = [f"{fmean(own.values()) - best[index]:+.1f}{published_lead(index)}" for index, own in enumerate(ours)]
-        yield ["M-DiCoh's lead over the best baseline", *leads, "", ""]
+def _format_cross_table(results: Results, model: str) -> str:
+    rows = []
+    for trained_on in PERTURBATIONS:
+        figures = results.select("dailydialog", model, trained_on)
+        if any(figures):
+            rows.append([trained_on.upper(), *map(_format_figure, figures)])
+    return format_table(f"{TITLES[model]} across perturbations on DailyDialog", ("Trained on", *COLUMNS), rows)
 
 
-def _act_gain(results: Results) -> Iterator[Sequence[object]]:
-    single, multiple = (results.row("dailydialog", model, None) for model in ("s-dicoh", "m-dicoh"))
-    for name, without, with_acts in zip(COLUMNS, single, multiple, strict=True):
-        seeds = sorted(without.keys() & with_acts.keys())
-        for seed in seeds if len(seeds) > 1 else ():
-            yield (
-                name,
-                seed,
-                f"{without[seed]:.1f}",
-                f"{with_acts[seed]:.1f}",
-                f"{with_acts[seed] - without[seed]:+.1f}",
-            )
+def _format_act_table(results: Results) -> str:
+    rows = _format_model_rows(results, "dailydialog", list(ACT_MODELS), AS_PUBLISHED)
+    return format_table("Act F1 (%) on DailyDialog, by training set (published in brackets)", HEADER, rows)
 
 
-def _tables(results: Results) -> Iterator[str]:
-    header = ("", *COLUMNS, "Epochs", "Seeds")
-    for (corpus, variant), note in VARIANTS.items():
-        rows = [row for model, on_all in RANKERS for row in _model_row(results, corpus, model, on_all, variant)]
-        title = f"Accuracy (%) on {CORPORA[corpus]}{note}" + " (published in brackets)" * (variant == "published")
-        yield markdown_table(title, header, [*rows, *_lead(results, corpus, variant)])
-    for model in ACROSS:
-        matrix = {kind.upper(): results.row("dailydialog", model, kind) for kind in PERTURBATIONS}
-        yield markdown_table(
-            f"{TITLES[model]} across perturbations on DailyDialog",
-            ("Trained on", *COLUMNS),
-            ([name, *map(_shown, figures)] for name, figures in matrix.items() if any(figures)),
-        )
-    yield markdown_table(
-        "Act F1 (%) on DailyDialog, by training set (published in brackets)",
-        header,
-        (row for model in ACT_MODELS for row in _model_row(results, "dailydialog", model, False, "published")),
-    )
-    yield markdown_table(
-        "What act prediction adds on DailyDialog", ("", "Seed", "S-DiCoh", "M-DiCoh", "Gain"), _act_gain(results)
-    )
+def _format_act_gain_table(results: Results) -> str:
+    """Compare S-DiCoh with M-DiCoh seed by seed, wherever they share more than one."""
+    s_dicoh = results.select("dailydialog", "s-dicoh")
+    m_dicoh = results.select("dailydialog", "m-dicoh")
+    rows = []
+    for column, without_acts, with_acts in zip(COLUMNS, s_dicoh, m_dicoh, strict=True):
+        seeds = sorted(without_acts.keys() & with_acts.keys())
+        if len(seeds) < 2:
+            continue
+        for seed in seeds:
+            gain = with_acts[seed] - without_acts[seed]
+            rows.append([column, seed, f"{without_acts[seed]:.1f}", f"{with_acts[seed]:.1f}", f"{gain:+.1f}"])
+    return format_table("What act prediction adds on DailyDialog", ("", "Seed", "S-DiCoh", "M-DiCoh", "Gain"), rows)
 
 
-def coherence_tables(folder: Path) -> str:
-    """Every table for which the folder has results."""
-    return "\n".join(filter(None, _tables(Results(folder))))
+def _format_model_rows(
+    results: Results, corpus: str, models: Sequence[str], variant: str, trained_on: str | None = None
+) -> list[list[str]]:
+    """Return a row under ``HEADER`` for each of the models that has a result."""
+    rows = []
+    for model in models:
+        figures = results.select(corpus, model, trained_on, variant)
+        seed_counts = sorted({len(by_seed) for by_seed in figures if by_seed})
+        if not seed_counts:
+            continue
+        title = TITLES[model]
+        texts = [_format_figure(by_seed) for by_seed in figures]
+        if trained_on == ALL:
+            title += ", all four at once"
+        elif variant == AS_PUBLISHED:
+            for column, published in enumerate(PUBLISHED_FIGURES[corpus][model]):
+                texts[column] += f" ({published:.1f})"
+        epochs = str(results.epochs.get((corpus, model), ""))
+        rows.append([title, *texts, epochs, " or ".join(map(str, seed_counts))])
+    return rows
+
+
+def _format_leads(results: Results, corpus: str, variant: str) -> list[str]:
+    """Return M-DiCoh's lead over the best baseline on each perturbation, or nothing if any result is missing."""
+    means = {}
+    for model in ("m-dicoh", *BASELINES):
+        figures = results.select(corpus, model, variant=variant)
+        if not all(figures):
+            return []
+        means[model] = [fmean(by_seed.values()) for by_seed in figures]
+
+    leads = []
+    for column in range(len(COLUMNS)):
+        text = f"{_compute_lead(means, column):+.1f}"
+        if variant == AS_PUBLISHED:
+            text += f" ({_compute_lead(PUBLISHED_FIGURES[corpus], column):+.1f})"
+        leads.append(text)
+    return leads
+
+
+def _compute_lead(accuracies: Mapping[str, Sequence[float]], column: int) -> float:
+    return accuracies["m-dicoh"][column] - max(accuracies[baseline][column] for baseline in BASELINES)
+
+
+def _format_figure(by_seed: BySeed) -> str:
+    """Return the mean over the seeds, with the standard deviation if there are several."""
+    values = list(by_seed.values())
+    if not values:
+        return "–"
+    if len(values) == 1:
+        return f"{values[0]:.1f}"
+    return f"{fmean(values):.1f} ± {stdev(values):.1f}"

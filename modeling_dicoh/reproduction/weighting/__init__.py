@@ -1,1 +1,1 @@
-"""The experiments of Lison and Bibauw (2017), and a controlled test of them."""
+"""Runs the experiments of Lison and Bibauw (2017), and a controlled test of them."""

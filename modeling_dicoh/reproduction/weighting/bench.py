@@ -1,6 +1,6 @@
-"""What the weighting experiments share: the vocabulary, the training and test pairs, and the weighers."""
+"""Holds what the weighting experiments share: the vocabulary, the training and test exchanges, and the weighers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -27,115 +27,158 @@ from ...training.reply_models.starting_point import Vocabulary, build_vocabulary
 from ...training.reply_models.tasks import RetrievalTask, WeightingTask
 from ..data_folder import SPLIT_RULE
 from ..stored_parses import StoredParses
-from .films import Films, pairs_of, sample, with_swaps
+from .films import Films, Swapped, list_exchanges, sample_exchanges, swap_responses
 from .plan import WeightingSettings
 
 
-def stored(path: Path, compute: Callable[[], NDArray]) -> NDArray:
-    """An array that is computed once for all runs."""
-    if not path.exists():
-        values = compute()
-        with stage_output(path) as partial:
-            np.save(partial, values, allow_pickle=False)
-    return np.load(path, allow_pickle=False)
+def save_array(path: Path, values: NDArray) -> None:
+    """Write an array so that a kill leaves either the whole file or none."""
+    with stage_output(path) as staged:
+        np.save(staged, values, allow_pickle=False)
 
 
 class Bench:
-    """Makes each thing when an experiment first needs it."""
+    """Makes each corpus, model and set of weights when an experiment first needs it.
+
+    Args:
+        data: The data folder, laid out as in ``docs/data.md``.
+        folder: The folder of results, which also keeps the models, the weights and the entity tags.
+        settings: The recipe and the sizes. They cannot change the rule for splits.
+        device: Where to train and to weigh.
+    """
 
     def __init__(self, data: Path, folder: Path, settings: WeightingSettings, device: torch.device) -> None:
-        recipe = load_recipe(settings.recipe, **({"split_rule": SPLIT_RULE} | settings.changes))
+        changes = settings.changes | {"split_rule": SPLIT_RULE}
+        recipe = load_recipe(settings.recipe, **changes)
         if not isinstance(recipe, ReplyRecipe) or recipe.model.head != "dual-encoder":
             raise InputError(f"recipe {settings.recipe} trains no Dual Encoder. Name one that does.")
-        self.films, self.folder, self.settings, self.recipe, self.device = Films(data), folder, settings, recipe, device
+        self.films = Films(data)
+        self.folder = folder
+        self.settings = settings
+        self.recipe = recipe
+        self.device = device
         self.tagger = StoredParses(tag_entities, folder / "entities.jsonl")
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
+        """The words of every part that some model is trained on."""
         films = self.films
         dialogues = [*films.subtitles, *films.cornell["weigher"], *films.cornell["controlled"], *films.plays["weigher"]]
-        return build_vocabulary(
-            (turn.text for own in dialogues for turn in own.utterances), self.recipe, None, self.tagger
-        )
+        utterances = []
+        for dialogue in dialogues:
+            utterances += [turn.text for turn in dialogue.utterances]
+        return build_vocabulary(utterances, self.recipe, None, self.tagger)
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
         return create_pair_scorer(self.recipe, self.vocabulary, self.tagger).preprocessor
 
-    def _held_out(self, pairs: Sequence[Exchange]) -> list[EncodedExchange]:
-        return self.preprocessor.encode(sample(pairs, self.settings.test_pairs // 2))
-
     @cached_property
     def validation(self) -> list[EncodedExchange]:
-        return self._held_out(pairs_of(self.films.cornell["validation"]))
+        """The exchanges that choose each Dual Encoder's best epoch."""
+        return self._sample_validation(list_exchanges(self.films.cornell["validation"]))
 
     @cached_property
     def tests(self) -> dict[str, list[EncodedExchange]]:
-        return {
-            name: self.preprocessor.encode(sample(pairs_of(parts["test"]), self.settings.test_pairs))
-            for name, parts in (("cornell", self.films.cornell), ("plays", self.films.plays))
-        }
+        """The exchanges of each test set, by its name."""
+        tests = {}
+        for name, parts in (("cornell", self.films.cornell), ("plays", self.films.plays)):
+            exchanges = sample_exchanges(list_exchanges(parts["test"]), self.settings.test_pairs)
+            tests[name] = self.preprocessor.encode(exchanges)
+        return tests
 
     @cached_property
     def high_quality(self) -> ExchangeCorpus:
-        cornell, plays = self.films.cornell["weigher"], self.films.plays["weigher"]
-        return ExchangeCorpus(
-            self.preprocessor.encode(select_good_exchanges(cornell + plays, self.preprocessor)),
-            self._held_out(select_good_exchanges(self.films.cornell["validation"], self.preprocessor)),
-            [
-                describe_use("cornell", None, [dialogue.utterances for dialogue in cornell]),
-                describe_use("plays", None, [dialogue.utterances for dialogue in plays]),
-            ],
-        )
+        """The exchanges that pass the paper's heuristics, which a weighting model takes as good examples."""
+        cornell = self.films.cornell["weigher"]
+        plays = self.films.plays["weigher"]
+        train = self.preprocessor.encode(select_good_exchanges(cornell + plays, self.preprocessor))
+        validation = self._sample_validation(select_good_exchanges(self.films.cornell["validation"], self.preprocessor))
+        uses = [
+            describe_use("cornell", None, [dialogue.utterances for dialogue in cornell]),
+            describe_use("plays", None, [dialogue.utterances for dialogue in plays]),
+        ]
+        return ExchangeCorpus(train, validation, uses)
 
     @cached_property
-    def swapped(self) -> tuple[list[Exchange], list[bool]]:
-        return with_swaps(pairs_of(self.films.cornell["controlled"]))
+    def swapped(self) -> Swapped:
+        """The training exchanges of the controlled test, whose noise is known."""
+        return swap_responses(list_exchanges(self.films.cornell["controlled"]))
 
     @cached_property
     def noisy(self) -> dict[str, list[EncodedExchange]]:
-        """The pairs that are weighed and trained on, by experiment."""
-        pairs = {"subtitles": pairs_of(self.films.subtitles), "swapped": self.swapped[0]}
-        return {name: self.preprocessor.encode(own) for name, own in pairs.items()}
+        """The exchanges that are weighed and trained on, by corpus."""
+        return {corpus: self.preprocessor.encode(self._list_noisy(corpus)) for corpus in ("subtitles", "swapped")}
 
-    def _fit(self, task: RetrievalTask | WeightingTask, name: str) -> PairScorer:
-        fit(task, Run(self.folder / "models" / name, self.settings.recipe, self.device, self.settings.precision))
-        return task.scorer
+    def train_dual_encoder(self, name: str, exchanges: Sequence[EncodedExchange], seed: int) -> PairScorer:
+        """Train a Dual Encoder in the folder ``models/<name>``, or go on with the run that is there."""
+        recipe = self.recipe.model_copy(update={"seed": seed})
+        scorer = create_pair_scorer(recipe, self.vocabulary, self.tagger)
+        return self._fit(RetrievalTask(scorer, recipe, ExchangeCorpus(exchanges, self.validation)), name)
 
-    def weighting_model(self, corpus: str) -> PairScorer:
-        """For the swaps, its noisy corpus is other films with the same kind of noise."""
+    def weigh(self, weigher: str, corpus: str, exchanges: Sequence[Exchange]) -> NDArray:
+        """Return a weight for each of any exchanges.
+
+        Args:
+            weigher: ``weighting-model`` or ``default-checkpoint``.
+            corpus: ``subtitles`` or ``swapped``. Each has a weighting model, which is trained on its kind of noise.
+            exchanges: The exchanges to weigh.
+        """
+        if weigher == "weighting-model":
+            scorer = self._train_weighting_model(corpus)
+            return scorer.logits(self.preprocessor.encode(exchanges)).sigmoid().numpy()
+        dialogues = [Dialogue(0, (*exchange.context, exchange.response[0])) for exchange in exchanges]
+        results = Scorer.from_pretrained(device=self.device).stream(dialogues)
+        weights = []
+        for dialogue, result in zip(dialogues, results, strict=True):
+            weights.append(weigh_turns(dialogue, result)[-1])
+        return np.array(weights)
+
+    def load_or_weigh(self, weigher: str, corpus: str) -> NDArray:
+        """Return the weight of each of a corpus's noisy exchanges. A model's weights are computed once for all runs.
+
+        Args:
+            weigher: ``equal``, ``true-labels``, or one that :meth:`weigh` takes.
+            corpus: ``subtitles`` or ``swapped``.
+        """
+        if weigher == "true-labels":
+            return np.array(self.swapped.is_true, dtype=float)
+        exchanges = self._list_noisy(corpus)
+        if weigher == "equal":
+            return np.ones(len(exchanges))
+        path = self.folder / "weights" / f"{corpus}-{weigher}.npy"
+        if not path.exists():
+            save_array(path, self.weigh(weigher, corpus, exchanges))
+        return np.load(path, allow_pickle=False)
+
+    def _list_noisy(self, corpus: str) -> list[Exchange]:
+        if corpus == "swapped":
+            return self.swapped.exchanges
+        return list_exchanges(self.films.subtitles)
+
+    def _sample_validation(self, exchanges: Sequence[Exchange]) -> list[EncodedExchange]:
+        return self.preprocessor.encode(sample_exchanges(exchanges, self.settings.test_pairs // 2))
+
+    def _train_weighting_model(self, corpus: str) -> PairScorer:
         changes = {
             "model": self.recipe.model.model_copy(update={"head": "weighting"}),
             "epochs": self.settings.weigher_epochs,
             "pairs_per_batch": self.settings.weigher_pairs_per_batch,
         }
-        recipe, cornell = self.recipe.model_copy(update=changes), self.films.cornell
-        if corpus == "subtitles":
-            noisy = build_exchange_corpus({corpus: self.films.subtitles}, self.preprocessor, recipe, heuristics=False)
-        else:
-            train, validation = (with_swaps(pairs_of(cornell[part]))[0] for part in ("weigher", "validation"))
-            noisy = ExchangeCorpus(self.preprocessor.encode(train), self._held_out(validation))
+        recipe = self.recipe.model_copy(update=changes)
+        noisy = self._build_bad_examples(corpus, recipe)
         scorer = create_pair_scorer(recipe, self.vocabulary, self.tagger)
         return self._fit(WeightingTask(scorer, recipe, self.high_quality, noisy), f"{corpus}-weigher")
 
-    def dual_encoder(self, name: str, pairs: Sequence[EncodedExchange], seed: int) -> PairScorer:
-        recipe = self.recipe.model_copy(update={"seed": seed})
-        scorer = create_pair_scorer(recipe, self.vocabulary, self.tagger)
-        return self._fit(RetrievalTask(scorer, recipe, ExchangeCorpus(pairs, self.validation)), name)
+    def _build_bad_examples(self, corpus: str, recipe: ReplyRecipe) -> ExchangeCorpus:
+        """Return the noisy exchanges that a weighting model learns to tell from the high-quality ones."""
+        if corpus == "subtitles":
+            return build_exchange_corpus({corpus: self.films.subtitles}, self.preprocessor, recipe, heuristics=False)
+        # These are other films with the same kind of noise, so the model never sees the swaps that it must find.
+        train = swap_responses(list_exchanges(self.films.cornell["weigher"])).exchanges
+        validation = swap_responses(list_exchanges(self.films.cornell["validation"])).exchanges
+        return ExchangeCorpus(self.preprocessor.encode(train), self._sample_validation(validation))
 
-    def weigh(self, weigher: str, corpus: str, pairs: Sequence[Exchange]) -> NDArray:
-        """The weights that the default checkpoint, or the weighting model of a corpus, gives to any pairs."""
-        if weigher == "weighting-model":
-            return self.weighting_model(corpus).logits(self.preprocessor.encode(pairs)).sigmoid().numpy()
-        dialogues = [Dialogue(0, (*pair.context, pair.response[0])) for pair in pairs]
-        results = Scorer.from_pretrained(device=self.device).stream(dialogues)
-        return np.array([weigh_turns(own, result)[-1] for own, result in zip(dialogues, results, strict=True)])
-
-    def weights(self, model: str, corpus: str) -> NDArray:
-        """The weight of each of a corpus's noisy pairs."""
-        if model == "true-labels":
-            return np.array(self.swapped[1], dtype=float)
-        pairs = self.swapped[0] if corpus == "swapped" else pairs_of(self.films.subtitles)
-        if model == "equal":
-            return np.ones(len(pairs))
-        return stored(self.folder / "weights" / f"{corpus}-{model}.npy", lambda: self.weigh(model, corpus, pairs))
+    def _fit(self, task: RetrievalTask | WeightingTask, name: str) -> PairScorer:
+        fit(task, Run(self.folder / "models" / name, self.settings.recipe, self.device, self.settings.precision))
+        return task.scorer

@@ -1,10 +1,12 @@
-"""The films and plays of the weighting experiments, divided so that no work is on both sides of a test."""
+"""Reads the films and plays of the weighting experiments, divided so that no work is on both sides of a test."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import sha256
+from itertools import chain, cycle
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
@@ -14,42 +16,69 @@ from ..data_folder import read_corpus
 
 # These Cornell films are among the subtitles too, so they stay on the side that weighers are trained on.
 ALSO_IN_SUBTITLES = frozenset({"m90", "m132", "m286", "m293", "m483"})
-CORNELL_PARTS = {"test": 3, "validation": 1, "weigher": 7, "controlled": 9}  # Of every 20 films.
+# Of every 20 films. Weighting models learn from the "weigher" part, and the "controlled" part gets the swaps.
+CORNELL_PARTS = {"test": 3, "validation": 1, "weigher": 7, "controlled": 9}
 PLAY_PARTS = {"test": 1, "weigher": 1}
 SWAPPED_SHARE = 0.4
 
 
-def divide(
-    dialogues: Sequence[Dialogue], work_of: Callable[[Dialogue], str], shares: dict[str, int]
+def divide_by_work(
+    dialogues: Sequence[Dialogue], name_work: Callable[[Dialogue], str], shares: dict[str, int]
 ) -> dict[str, list[Dialogue]]:
-    """Deal whole works out to the parts, in the order of a hash of their names."""
-    works = sorted(set(map(work_of, dialogues)) - ALSO_IN_SUBTITLES, key=lambda name: sha256(name.encode()).digest())
-    cycle = [part for part, share in shares.items() for _ in range(share)]
-    if len(works) < len(cycle):
-        raise InputError(f"{dialogues[0].place}: {len(works)} works are too few to divide. Give {len(cycle)} or more.")
-    part_of = {work: cycle[rank % len(cycle)] for rank, work in enumerate(works)}
-    return {part: [own for own in dialogues if part_of.get(work_of(own), "weigher") == part] for part in shares}
+    """Deal whole films or plays out to some parts, in the order of a hash of their names.
+
+    Args:
+        dialogues: The corpus.
+        name_work: Returns the name of the work that a dialogue comes from.
+        shares: How many works each part gets in a round of dealing.
+    """
+    names = set(map(name_work, dialogues)) - ALSO_IN_SUBTITLES
+    works = sorted(names, key=lambda name: sha256(name.encode()).digest())
+    one_round = []
+    for part, share in shares.items():
+        one_round += [part] * share
+    if len(works) < len(one_round):
+        raise InputError(
+            f"{dialogues[0].place}: {len(works)} works are too few to divide. Give {len(one_round)} or more."
+        )
+
+    part_of_work = dict.fromkeys(ALSO_IN_SUBTITLES, "weigher")
+    part_of_work.update(zip(works, cycle(one_round)))
+    parts: dict[str, list[Dialogue]] = {part: [] for part in shares}
+    for dialogue in dialogues:
+        parts[part_of_work[name_work(dialogue)]].append(dialogue)
+    return parts
 
 
-def pairs_of(dialogues: Sequence[Dialogue]) -> list[Exchange]:
-    return [pair for dialogue in dialogues for pair in cut_exchanges(dialogue)]
+def list_exchanges(dialogues: Sequence[Dialogue]) -> list[Exchange]:
+    """Return the exchanges of all the dialogues, in order."""
+    return list(chain.from_iterable(map(cut_exchanges, dialogues)))
 
 
-def sample(pairs: Sequence[Exchange], count: int) -> list[Exchange]:
-    """The same random part in every run, in the order of the corpus."""
-    return [pairs[index] for index in sorted(Random(0).sample(range(len(pairs)), min(count, len(pairs))))]
+def sample_exchanges(exchanges: Sequence[Exchange], count: int) -> list[Exchange]:
+    """Return at most ``count`` random exchanges in the order of the corpus. Every run gets the same ones."""
+    chosen = Random(0).sample(range(len(exchanges)), min(count, len(exchanges)))
+    return [exchanges[index] for index in sorted(chosen)]
 
 
-def with_swaps(pairs: Sequence[Exchange], share: float = SWAPPED_SHARE) -> tuple[list[Exchange], list[bool]]:
-    """Hand a share of the responses round among their pairs, and tell for each pair whether it is still true.
+class Swapped(NamedTuple):
+    """Exchanges of which some have another's response."""
+
+    exchanges: list[Exchange]
+    is_true: list[bool]  # For each exchange, whether its response reads as it did before.
+
+
+def swap_responses(exchanges: Sequence[Exchange], share: float = SWAPPED_SHARE) -> Swapped:
+    """Choose a share of the exchanges, and give each of them the response of the next one chosen.
 
     The responses as a whole stay the same, so nothing but the fit with its context gives a swapped one away.
     """
-    chosen = Random("swaps").sample(range(len(pairs)), round(share * len(pairs)))
-    noisy = list(pairs)
+    chosen = Random("swaps").sample(range(len(exchanges)), round(share * len(exchanges)))
+    noisy = list(exchanges)
     for target, source in zip(chosen, chosen[1:] + chosen[:1], strict=True):
-        noisy[target] = pairs[target]._replace(response=pairs[source].response)
-    return noisy, [texts(new.response) == texts(old.response) for new, old in zip(noisy, pairs, strict=True)]
+        noisy[target] = exchanges[target]._replace(response=exchanges[source].response)
+    is_true = [texts(new.response) == texts(old.response) for new, old in zip(noisy, exchanges, strict=True)]
+    return Swapped(noisy, is_true)
 
 
 class Films:
@@ -64,16 +93,24 @@ class Films:
 
     @cached_property
     def cornell(self) -> dict[str, list[Dialogue]]:
-        return divide(
-            read_corpus(self.data, "films/cornell.jsonl.gz"), lambda own: str(own.fields.get("film")), CORNELL_PARTS
-        )
+        """Cornell's dialogues, by the parts of ``CORNELL_PARTS``."""
+        return divide_by_work(read_corpus(self.data, "films/cornell.jsonl.gz"), _name_film, CORNELL_PARTS)
 
     @cached_property
     def plays(self) -> dict[str, list[Dialogue]]:
-        return divide(
-            read_corpus(self.data, "films/plays.zip"), lambda own: Path(str(own.id).rpartition(":")[0]).name, PLAY_PARTS
-        )
+        """The scenes of the plays, by the parts of ``PLAY_PARTS``."""
+        return divide_by_work(read_corpus(self.data, "films/plays.zip"), _name_play, PLAY_PARTS)
 
     @cached_property
     def dailydialog_test(self) -> list[Dialogue]:
         return read_corpus(self.data, "dailydialog/test.zip")
+
+
+def _name_film(dialogue: Dialogue) -> str:
+    return str(dialogue.fields.get("film"))
+
+
+def _name_play(scene: Dialogue) -> str:
+    """Return the name of the play's file, which stands before the last colon in a scene's id."""
+    path, _, _ = str(scene.id).rpartition(":")
+    return Path(path).name

@@ -1,16 +1,24 @@
-"""The cells of the weighting experiments, their settings, and the published figures. Imports no torch."""
+"""Lists the cells of the weighting experiments, their settings, and the published figures.
 
-from typing import Any, Literal
+It imports no torch, so that a mistake in the command is reported at once.
+"""
+
+from collections.abc import Collection, Iterator
+from itertools import product
+from typing import Any, Literal, NamedTuple
 
 from pydantic import PositiveFloat, PositiveInt
 
 from ...training.recipe import Settings
 
+RESULTS_FILE = "results.jsonl"
+SWAPS_FILE = "swaps.jsonl"
 BASELINE = "equal"
-CONTROLLED = (BASELINE, "weighting-model", "default-checkpoint", "true-labels")
+WEIGHERS = ("weighting-model", "default-checkpoint")
+CONTROLLED = (BASELINE, *WEIGHERS, "true-labels")
 # The rows of each experiment, which is named for what it trains on.
 MODELS = {
-    "subtitles": ("tf-idf", *CONTROLLED[:3], "high-quality", "best-half", "best-half-default"),
+    "subtitles": ("tf-idf", BASELINE, *WEIGHERS, "high-quality", "best-half", "best-half-default"),
     "swapped": (*CONTROLLED, "no-noise"),
     "swapped-generative": CONTROLLED,
 }
@@ -26,19 +34,26 @@ TITLES = {
     "no-noise": "No swaps",
 }
 # Lison and Bibauw (2017): Recall_10@1, @2 and @5, after training on 95.5 million lines of subtitles.
-PUBLISHED = {
+PUBLISHED_FIGURES = {
     "cornell": {"tf-idf": (0.33, 0.44, 0.67), "equal": (0.44, 0.62, 0.83), "weighting-model": (0.47, 0.63, 0.85)},
     "plays": {"tf-idf": (0.33, 0.44, 0.53), "equal": (0.52, 0.67, 0.75), "weighting-model": (0.56, 0.70, 0.80)},
 }
 
 
 class WeightingSettings(Settings):
-    """
+    """What ``--settings`` can change. Where a name says "pairs", it counts exchanges.
+
     Attributes:
-        precision: Of the training of the Dual Encoders and weighting models.
-        recipe, changes: The Dual Encoder's recipe. The weighting model has the same, but for its epochs and batch.
-        test_pairs: The most that a test set holds. Validation sets hold half as many.
-        language_model, generative_*: What the generative test tunes, on how many pairs, and at which rate.
+        precision: The precision in which the Dual Encoders and weighting models are trained.
+        recipe: The Dual Encoder's recipe. The weighting model has the same, but for its epochs and its batch.
+        changes: Changes to that recipe.
+        weigher_epochs: The epochs of a weighting model.
+        weigher_pairs_per_batch: The size of a weighting model's batch.
+        test_pairs: The most exchanges that a test set holds. A validation set holds half as many.
+        language_model: The model that the generative test tunes.
+        generative_pairs: How many exchanges it is tuned on.
+        generative_test_pairs: How many exchanges it is measured on.
+        generative_learning_rate: Its learning rate.
     """
 
     precision: Literal["fp32", "fp16", "bf16"] = "fp32"
@@ -51,3 +66,32 @@ class WeightingSettings(Settings):
     generative_pairs: PositiveInt = 800
     generative_test_pairs: PositiveInt = 400
     generative_learning_rate: PositiveFloat = 1e-4
+
+
+class Cell(NamedTuple):
+    """One unit of work: a model that is trained once and then put to all of its tests."""
+
+    corpus: str
+    model: str
+    seed: int
+
+    @property
+    def is_generative(self) -> bool:
+        return self.corpus == "swapped-generative"
+
+
+def plan_cells(corpora: Collection[str], models: Collection[str], seeds: int) -> Iterator[Cell]:
+    """Yield the chosen cells. Every model gets its first seed before any gets a second.
+
+    Args:
+        corpora: Keys of ``MODELS``.
+        models: Keys of ``TITLES``. Each is run on those of the corpora that have a row for it.
+        seeds: How many seeds each Dual Encoder gets.
+    """
+    for seed, corpus in product(range(seeds), corpora):
+        for model in MODELS[corpus]:
+            cell = Cell(corpus, model, seed)
+            # TF-IDF has no chance in it, and the generative test costs too much to repeat.
+            runs_once = model == "tf-idf" or cell.is_generative
+            if model in models and (seed == 0 or not runs_once):
+                yield cell

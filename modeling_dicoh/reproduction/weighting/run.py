@@ -1,11 +1,12 @@
-"""The experiments on instance weighting, a cell at a time. A second run skips the cells that are done."""
+"""Runs the experiments on instance weighting, a cell at a time. A second run skips the cells that are done."""
 
 import logging
 import math
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,55 +15,22 @@ from sklearn.metrics import roc_auc_score
 
 from ...evaluation.recall import RANKS, draw_candidates, recall_credits, tfidf_scores
 from ...reply_models.preprocessing import EncodedExchange
-from ..journal import Journal, check_settings
-from .bench import Bench, stored
-from .films import pairs_of, sample, with_swaps
-from .generative import tuned_losses
-from .plan import MODELS, WeightingSettings
-from .tables import RESULTS_FILE, SWAPS_FILE, items_path
+from ..journal import Journal, Row, check_settings
+from .bench import Bench, save_array
+from .films import list_exchanges, sample_exchanges, swap_responses
+from .generative import tune_and_measure
+from .plan import BASELINE, RESULTS_FILE, SWAPS_FILE, WEIGHERS, Cell, WeightingSettings, plan_cells
+from .tables import locate_items
 
 logger = logging.getLogger(__name__)
-WEIGHER_OF = {"best-half": "weighting-model", "best-half-default": "default-checkpoint"}
+WEIGHER_OF_BEST_HALF = {"best-half": "weighting-model", "best-half-default": "default-checkpoint"}
 
 
-def training_pairs(bench: Bench, corpus: str, model: str) -> list[EncodedExchange]:
-    if model == "high-quality":
-        return list(bench.high_quality.train)
-    if model == "no-noise":
-        return bench.preprocessor.encode(pairs_of(bench.films.cornell["controlled"]))
-    pairs, weights = bench.noisy[corpus], bench.weights(WEIGHER_OF.get(model, model), corpus)
-    if model in WEIGHER_OF:
-        return [pairs[index] for index in sorted(np.argsort(-weights, kind="stable")[: len(pairs) // 2])]
-    return [pair._replace(weight=weight) for pair, weight in zip(pairs, weights.tolist(), strict=True)]
+class Outcome(NamedTuple):
+    """How a cell's model did on one test set."""
 
-
-def _retrieval(bench: Bench, corpus: str, model: str, seed: int) -> Iterator[tuple[dict[str, Any], NDArray]]:
-    pairs = training_pairs(bench, corpus, "equal" if model == "tf-idf" else model)
-    scorer = None if model == "tf-idf" else bench.dual_encoder(f"{corpus}-{model}-{seed}", pairs, seed)
-    for name in ("cornell", "plays") if corpus == "subtitles" else ("cornell",):
-        test = bench.tests[name]
-        candidates = draw_candidates([pair.response for pair in test])
-        scores = scorer.candidate_scores(test, candidates) if scorer else tfidf_scores(pairs, test, candidates)
-        recall = {f"recall@{rank}": float(recall_credits(scores, rank).mean()) for rank in RANKS}
-        yield {"test": name, "training_pairs": len(pairs), "test_pairs": len(test)} | recall, recall_credits(scores, 1)
-
-
-def _generative(bench: Bench, model: str) -> Iterator[tuple[dict[str, Any], NDArray]]:
-    weighted = zip(bench.swapped[0], bench.weights(model, "swapped").tolist(), strict=True)
-    pairs = sample([pair._replace(weight=weight) for pair, weight in weighted], bench.settings.generative_pairs)
-    test = sample(pairs_of(bench.films.cornell["test"]), bench.settings.generative_test_pairs)
-    losses = tuned_losses(pairs, test, bench.settings, bench.device)
-    sizes = {"training_pairs": len(pairs), "test_pairs": len(test)}
-    yield {"test": "cornell", **sizes, "perplexity": math.exp(losses.mean())}, losses
-
-
-def _find_swaps(bench: Bench, weigher: str) -> Iterator[dict[str, Any]]:
-    daily, is_true = with_swaps(pairs_of(bench.films.dailydialog_test))
-    for test, labels, weights in (
-        ("cornell", bench.swapped[1], bench.weights(weigher, "swapped")),
-        ("dailydialog", is_true, bench.weigh(weigher, "swapped", daily)),
-    ):
-        yield {"model": weigher, "test": test, "pairs": len(labels), "auc": float(roc_auc_score(labels, weights))}
+    figures: Row
+    items: NDArray  # The result on each test exchange.
 
 
 def reproduce_weighting(
@@ -75,29 +43,105 @@ def reproduce_weighting(
     seeds: int,
     device: torch.device,
 ) -> None:
-    """Fill the chosen cells. Every cell gets its first seed before any gets a second."""
+    """Run the chosen cells that have no result yet, and store each one's results as soon as it ends.
+
+    Args:
+        data: The data folder, laid out as in ``docs/data.md``.
+        folder: A new folder, or one that holds results from the same settings.
+        settings: The recipe and the sizes.
+        corpora: The experiments to run, each named for what it trains on.
+        models: The rows to fill in those experiments.
+        seeds: How many seeds each Dual Encoder gets.
+        device: Where to train and to weigh.
+    """
     bench = Bench(data, folder, settings, device)
     check_settings(folder, "weighting", settings.model_dump(mode="json"))
-    results, swaps = Journal(folder / RESULTS_FILE), Journal(folder / SWAPS_FILE)
-    for weigher in WEIGHER_OF.values():
-        if "swapped" in corpora and weigher in models and all(row["model"] != weigher for row in swaps.rows):
-            swaps.extend(_find_swaps(bench, weigher))
-    done = {(row["corpus"], row["model"], row["seed"]) for row in results.rows}
-    cells = [
-        (corpus, model, seed)
-        for seed in range(seeds)
-        for corpus in corpora
-        for model in MODELS[corpus]
-        # TF-IDF has no chance in it, and the generative test is too dear to repeat.
-        if model in models and not (seed and (model == "tf-idf" or corpus == "swapped-generative"))
-        if (corpus, model, seed) not in done
+    results = Journal(folder / RESULTS_FILE)
+    swaps = Journal(folder / SWAPS_FILE)
+    if "swapped" in corpora:
+        measured = {row["model"] for row in swaps.rows}
+        for weigher in WEIGHERS:
+            if weigher in models and weigher not in measured:
+                swaps.extend(_measure_swap_detection(bench, weigher))
+
+    done = {Cell(row["corpus"], row["model"], row["seed"]) for row in results.rows}
+    cells = [cell for cell in plan_cells(corpora, models, seeds) if cell not in done]
+    for number, cell in enumerate(cells, start=1):
+        logger.info("Cell %d of %d: %s, %s, seed %d", number, len(cells), cell.corpus, cell.model, cell.seed)
+        results.extend(_run_cell(bench, cell))
+
+
+def _measure_swap_detection(bench: Bench, weigher: str) -> Iterator[Row]:
+    """Yield the AUC with which a weigher tells true responses from swapped ones, in Cornell and in DailyDialog."""
+    dailydialog = swap_responses(list_exchanges(bench.films.dailydialog_test))
+    tests = [
+        ("cornell", bench.swapped.is_true, bench.load_or_weigh(weigher, "swapped")),
+        ("dailydialog", dailydialog.is_true, bench.weigh(weigher, "swapped", dailydialog.exchanges)),
     ]
-    for number, (corpus, model, seed) in enumerate(cells, start=1):
-        logger.info("Cell %d of %d: %s, %s, seed %d", number, len(cells), corpus, model, seed)
-        start, rows = time.monotonic(), []
-        is_generative = corpus == "swapped-generative"
-        for figures, items in _generative(bench, model) if is_generative else _retrieval(bench, corpus, model, seed):
-            rows.append({"corpus": corpus, "model": model, "seed": seed} | figures)
-            items_path(folder, rows[-1]).unlink(missing_ok=True)
-            stored(items_path(folder, rows[-1]), items.copy)
-        results.extend(row | {"seconds": round(time.monotonic() - start)} for row in rows)
+    for test, is_true, weights in tests:
+        yield {"model": weigher, "test": test, "pairs": len(is_true), "auc": float(roc_auc_score(is_true, weights))}
+
+
+def _run_cell(bench: Bench, cell: Cell) -> list[Row]:
+    """Train and test a cell's model, save its result on each test exchange, and return a row for each test set."""
+    start = time.monotonic()
+    run = _run_generative if cell.is_generative else _run_retrieval
+    rows = []
+    for outcome in run(bench, cell):
+        row = cell._asdict() | outcome.figures
+        path = locate_items(bench.folder, row)
+        path.unlink(missing_ok=True)
+        save_array(path, outcome.items)
+        rows.append(row)
+    seconds = round(time.monotonic() - start)
+    return [row | {"seconds": seconds} for row in rows]
+
+
+def _run_retrieval(bench: Bench, cell: Cell) -> Iterator[Outcome]:
+    score_candidates: Callable[..., NDArray]
+    if cell.model == "tf-idf":
+        train = _choose_training_exchanges(bench, cell.corpus, BASELINE)
+        score_candidates = partial(tfidf_scores, train)
+    else:
+        train = _choose_training_exchanges(bench, cell.corpus, cell.model)
+        scorer = bench.train_dual_encoder(f"{cell.corpus}-{cell.model}-{cell.seed}", train, cell.seed)
+        score_candidates = scorer.candidate_scores
+
+    test_names = ["cornell"]
+    if cell.corpus == "subtitles":
+        test_names.append("plays")
+    for name in test_names:
+        test = bench.tests[name]
+        scores = score_candidates(test, draw_candidates([exchange.response for exchange in test]))
+        figures: Row = {"test": name, "training_pairs": len(train), "test_pairs": len(test)}
+        for rank in RANKS:
+            figures[f"recall@{rank}"] = float(recall_credits(scores, rank).mean())
+        yield Outcome(figures, recall_credits(scores, 1))
+
+
+def _choose_training_exchanges(bench: Bench, corpus: str, model: str) -> list[EncodedExchange]:
+    """Return the exchanges that a row of the table is trained on, with their weights."""
+    if model == "high-quality":
+        return list(bench.high_quality.train)
+    if model == "no-noise":
+        return bench.preprocessor.encode(list_exchanges(bench.films.cornell["controlled"]))
+    exchanges = bench.noisy[corpus]
+    if model in WEIGHER_OF_BEST_HALF:
+        weights = bench.load_or_weigh(WEIGHER_OF_BEST_HALF[model], corpus)
+        best_first = np.argsort(-weights, kind="stable")
+        return [exchanges[index] for index in sorted(best_first[: len(exchanges) // 2])]
+    weights = bench.load_or_weigh(model, corpus)
+    return [exchange._replace(weight=weight) for exchange, weight in zip(exchanges, weights.tolist(), strict=True)]
+
+
+def _run_generative(bench: Bench, cell: Cell) -> Iterator[Outcome]:
+    weights = bench.load_or_weigh(cell.model, "swapped").tolist()
+    weighted = []
+    for exchange, weight in zip(bench.swapped.exchanges, weights, strict=True):
+        weighted.append(exchange._replace(weight=weight))
+    train = sample_exchanges(weighted, bench.settings.generative_pairs)
+    test = sample_exchanges(list_exchanges(bench.films.cornell["test"]), bench.settings.generative_test_pairs)
+    losses = tune_and_measure(train, test, bench.settings, bench.device)
+    perplexity = math.exp(losses.mean())
+    figures = {"test": "cornell", "training_pairs": len(train), "test_pairs": len(test), "perplexity": perplexity}
+    yield Outcome(figures, losses)

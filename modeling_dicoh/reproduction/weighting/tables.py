@@ -1,115 +1,141 @@
-"""The results of the weighting experiments as Markdown, beside the published ones."""
+"""Formats the results of the weighting experiments as Markdown, beside the published ones."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dataset_scripts.errors import InputError
 
 from ...intervals import mean_estimate
-from ..journal import Journal
-from ..markdown import markdown_table
-from .plan import BASELINE, MODELS, PUBLISHED, TITLES
+from ..journal import Journal, Row
+from ..markdown import format_table, join_tables
+from .plan import BASELINE, MODELS, PUBLISHED_FIGURES, RESULTS_FILE, SWAPS_FILE, TITLES
 
-RESULTS_FILE = "results.jsonl"
-SWAPS_FILE = "swaps.jsonl"
-Row = dict[str, Any]
 RECALLS = ("recall@1", "recall@2", "recall@5")
-GAIN = "@1 over equal weights (95%)"
+RECALL_HEADER = ("", "@1", "@2", "@5", "@1 over equal weights (95%)", "Seeds: range of @1")
+TEST_TITLES = {"cornell": "Cornell", "plays": "the plays"}
 
 
-def items_path(folder: Path, row: Row) -> Path:
-    """The file with a cell's result on each test pair, which paired intervals need."""
+def locate_items(folder: Path, row: Row) -> Path:
+    """Return the file that holds a row's result on each test exchange, which paired intervals need."""
     return folder / "items" / f"{row['corpus']}-{row['model']}-{row['seed']}-{row['test']}.npy"
 
 
-class Cells:
-    """The rows of one experiment on one test set, by model and seed."""
+class Results:
+    """The results of one experiment on one test set.
+
+    Args:
+        folder: The folder of results.
+        rows: All the rows of its results file.
+        corpus: The experiment.
+        test: The test set.
+
+    Attributes:
+        rows: The row of each seed, for each model that has any, in the order of the table.
+    """
 
     def __init__(self, folder: Path, rows: Iterable[Row], corpus: str, test: str) -> None:
-        own = [row for row in rows if (row["corpus"], row["test"]) == (corpus, test)]
-        by_model = {model: {row["seed"]: row for row in own if row["model"] == model} for model in MODELS[corpus]}
         self.folder = folder
-        self.rows = {model: seeds for model, seeds in by_model.items() if seeds}
+        self.rows: dict[str, dict[int, Row]] = {}
+        chosen = [row for row in rows if row["corpus"] == corpus and row["test"] == test]
+        for model in MODELS[corpus]:
+            by_seed = {row["seed"]: row for row in chosen if row["model"] == model}
+            if by_seed:
+                self.rows[model] = by_seed
 
-    def mean(self, model: str, figure: str) -> float:
+    def average(self, model: str, figure: str) -> float:
+        """Return the mean of a figure over a model's seeds."""
         return fmean(row[figure] for row in self.rows[model].values())
 
-    def gain(self, model: str) -> list[float]:
-        """The difference from equal weights and its interval: paired by test pair, over the seeds that both have."""
+    def estimate_gain(self, model: str) -> list[float]:
+        """Return a model's mean difference from equal weights, followed by the ends of its interval if it has one.
+
+        The two are compared on each test exchange, over the seeds that both have. Without any, the list is empty.
+        """
         seeds = sorted(self.rows.get(model, {}).keys() & self.rows.get(BASELINE, {}).keys())
         if model == BASELINE or not seeds:
             return []
+        differences = self._average_items(model, seeds) - self._average_items(BASELINE, seeds)
+        return [value for value in mean_estimate(differences) if value is not None]
+
+    def _average_items(self, model: str, seeds: Sequence[int]) -> NDArray:
+        paths = [locate_items(self.folder, self.rows[model][seed]) for seed in seeds]
         try:
-            ours, theirs = (
-                np.mean([np.load(items_path(self.folder, self.rows[name][seed])) for seed in seeds], axis=0)
-                for name in (model, BASELINE)
-            )
+            return np.mean([np.load(path) for path in paths], axis=0)
         except (OSError, ValueError) as error:
             raise InputError(f"{self.folder}: a file under items/ is missing or damaged. Use a new folder.") from error
-        return [value for value in mean_estimate(ours - theirs) if value is not None]
-
-    def recall_row(self, model: str) -> list[str]:
-        firsts = [row[RECALLS[0]] for row in self.rows[model].values()]
-        seeds = f"{len(firsts)}: {min(firsts):.3f} to {max(firsts):.3f}" if len(firsts) > 1 else "1"
-        recalls = [f"{self.mean(model, figure):.3f}" for figure in RECALLS]
-        return [TITLES[model], *recalls, _with_interval(self.gain(model), "+.3f"), seeds]
 
 
-def _with_interval(values: Sequence[float], form: str) -> str:
-    return "{} ({} to {})".format(*(format(value, form) for value in values)) if len(values) == 3 else ""
-
-
-def _won_back(cells: Cells, model: str) -> str:
-    gain, cost = cells.gain(model), cells.gain("no-noise")
-    return f"{gain[0] / cost[0]:.0%}" if gain and cost and cost[0] > 0 and model != "no-noise" else ""
-
-
-def _tables(folder: Path) -> Iterator[str]:
+def format_weighting_tables(folder: Path) -> str:
+    """Return every table for which the folder has results."""
     rows = Journal(folder / RESULTS_FILE).rows
-    header = ("", "@1", "@2", "@5", GAIN, "Seeds: range of @1")
-    for test, name in (("cornell", "Cornell"), ("plays", "the plays")):
-        cells = Cells(folder, rows, "subtitles", test)
-        published = {model: ", ".join(f"{value:.2f}" for value in own) for model, own in PUBLISHED[test].items()}
-        yield markdown_table(
-            f"Recall_10 on {name}, trained on subtitles",
-            (*header, "Published"),
-            ([*cells.recall_row(model), published.get(model, "")] for model in cells.rows),
-        )
-    swaps = Journal(folder / SWAPS_FILE).rows
-    yield markdown_table(
-        "AUC for finding swapped responses",
-        ("", "Cornell", "DailyDialog test"),
-        (
-            [TITLES[model], *(f"{row['auc']:.3f}" for row in swaps if row["model"] == model)]
-            for model in dict.fromkeys(row["model"] for row in swaps)
-        ),
-    )
-    cells = Cells(folder, rows, "swapped", "cornell")
-    yield markdown_table(
-        "Recall_10 on Cornell, trained with 40% of the responses swapped",
-        (*header, "Won back"),
-        ([*cells.recall_row(model), _won_back(cells, model)] for model in cells.rows),
-    )
-    cells = Cells(folder, rows, "swapped-generative", "cornell")
-    yield markdown_table(
-        "Perplexity on clean Cornell replies, tuned with 40% of the responses swapped",
-        ("", "Perplexity", "Against equal weights (95%)"),
-        (
-            [
-                TITLES[model],
-                f"{cells.mean(model, 'perplexity'):.2f}",
-                _with_interval([math.expm1(value) for value in cells.gain(model)], "+.1%"),
-            ]
-            for model in cells.rows
-        ),
-    )
+    tables = [_format_subtitles_table(Results(folder, rows, "subtitles", test), test) for test in TEST_TITLES]
+    tables.append(_format_detection_table(Journal(folder / SWAPS_FILE).rows))
+    tables.append(_format_swapped_table(Results(folder, rows, "swapped", "cornell")))
+    tables.append(_format_generative_table(Results(folder, rows, "swapped-generative", "cornell")))
+    return join_tables(tables)
 
 
-def weighting_tables(folder: Path) -> str:
-    """Every table for which the folder has results."""
-    return "\n".join(filter(None, _tables(folder)))
+def _format_subtitles_table(results: Results, test: str) -> str:
+    rows = []
+    for model in results.rows:
+        published = ", ".join(f"{recall:.2f}" for recall in PUBLISHED_FIGURES[test].get(model, ()))
+        rows.append([*_format_recall_row(results, model), published])
+    return format_table(f"Recall_10 on {TEST_TITLES[test]}, trained on subtitles", (*RECALL_HEADER, "Published"), rows)
+
+
+def _format_detection_table(swaps: Sequence[Row]) -> str:
+    aucs: dict[str, list[str]] = {}
+    for row in swaps:
+        aucs.setdefault(row["model"], []).append(f"{row['auc']:.3f}")
+    rows = [[TITLES[model], *figures] for model, figures in aucs.items()]
+    return format_table("AUC for finding swapped responses", ("", "Cornell", "DailyDialog test"), rows)
+
+
+def _format_swapped_table(results: Results) -> str:
+    rows = [[*_format_recall_row(results, model), _format_won_back(results, model)] for model in results.rows]
+    title = "Recall_10 on Cornell, trained with 40% of the responses swapped"
+    return format_table(title, (*RECALL_HEADER, "Won back"), rows)
+
+
+def _format_generative_table(results: Results) -> str:
+    rows = []
+    for model in results.rows:
+        perplexity = results.average(model, "perplexity")
+        # The gain is in log perplexity, and is shown as a relative change of the perplexity.
+        change = [math.expm1(value) for value in results.estimate_gain(model)]
+        rows.append([TITLES[model], f"{perplexity:.2f}", _format_interval(change, "+.1%")])
+    title = "Perplexity on clean Cornell replies, tuned with 40% of the responses swapped"
+    return format_table(title, ("", "Perplexity", "Against equal weights (95%)"), rows)
+
+
+def _format_recall_row(results: Results, model: str) -> list[str]:
+    """Return a model's row under ``RECALL_HEADER``."""
+    recalls = [f"{results.average(model, figure):.3f}" for figure in RECALLS]
+    gain = _format_interval(results.estimate_gain(model), "+.3f")
+    recalls_at_one = [row["recall@1"] for row in results.rows[model].values()]
+    seeds = str(len(recalls_at_one))
+    if len(recalls_at_one) > 1:
+        seeds += f": {min(recalls_at_one):.3f} to {max(recalls_at_one):.3f}"
+    return [TITLES[model], *recalls, gain, seeds]
+
+
+def _format_interval(estimate: Sequence[float], spec: str) -> str:
+    """Return a value with its interval, or an empty string for an estimate that has no interval."""
+    if len(estimate) != 3:
+        return ""
+    value, low, high = estimate
+    return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+def _format_won_back(results: Results, model: str) -> str:
+    """Return the share of the recall lost to the swaps that a model's weights win back."""
+    gain = results.estimate_gain(model)
+    lost = results.estimate_gain("no-noise")
+    if model != "no-noise" and gain and lost and lost[0] > 0:
+        return f"{gain[0] / lost[0]:.0%}"
+    return ""
