@@ -7,10 +7,10 @@ use that to choose between models. With `--record` the figures go into the check
 A sentence encoder's vectors go through training's cache, so that each utterance is encoded once.
 """
 
-import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from dataset_scripts.dialogue import Dialogue
@@ -25,9 +25,18 @@ from modeling_dicoh.storage.shipped import RECOMMENDED_TURN_SCORE
 from modeling_dicoh.training.coherence.vector_cache import cache_vectors
 
 import probes
+from workload import make_parser
 
 CHATS = ("self_dialogue", "topical_chat", "multiwoz", "schema_guided", "taskmaster4", "mt_bench_101")
 HELD_OUT = "schema_guided"
+# They are named one by one, since `ratings/` may hold other sets too.
+RATED = (
+    "dailydialog_plusplus_dev",
+    "dstc9_dialogues",
+    "grade_convai2_turns",
+    "grade_dailydialog_turns",
+    "usr_personachat_turns",
+)
 TITLES = {
     "dailydialog": "DailyDialog",
     "schema_guided": "Schema-Guided Dialogue",
@@ -40,68 +49,95 @@ TITLES = {
     "xdailydialog_de": "XDailyDialog, German",
     "xdailydialog_zh": "XDailyDialog, Chinese",
 }
-MOST_A_CORPUS = 400  # Keeps the largest corpus from drowning the others.
+MIN_UTTERANCES = 5
+MAX_DIALOGUES_PER_CORPUS = 400  # Keeps the largest corpus from drowning the others.
 
 
 @cache
-def split_of(path: Path, split: str, rule: SplitRule) -> list[Dialogue]:
+def read_split(path: Path, split: str, rule: SplitRule) -> list[Dialogue]:
     return assign_splits(read_dialogues(path), rule)[split]
 
 
 def read_split_rule(scorer: Scorer) -> SplitRule:
-    """Divide every corpus as the checkpoint's run did, so that its test dialogues are ones that it never saw."""
-    return read_record(scorer.model.source_folder)["settings"]["recipe"]["split_rule"]
+    """Return the rule of the checkpoint's run, so that the test dialogues are ones that it never saw."""
+    record = read_record(Path(scorer.model.name_or_path))
+    if record is None:
+        return "hash"
+    return record["settings"]["recipe"]["split_rule"]
 
 
-def utterances(dialogues: list[Dialogue]) -> list[Turns]:
+def list_utterances(dialogues: Sequence[Dialogue]) -> list[Turns]:
     return [dialogue.utterances for dialogue in dialogues]
 
 
-def measurements(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
-    rule = read_split_rule(scorer)
-    protocol = Protocol(split=split, min_utterances=5, split_rule=rule)
-    yield from evaluate(scorer, [data / "dailydialog", data / "ratings"], protocol)
+def run_evaluations(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
+    """Yield the accuracy on perturbed dialogues, and the agreement with people's ratings."""
+    protocol = Protocol(split=split, min_utterances=MIN_UTTERANCES, split_rule=read_split_rule(scorer))
+    rated = [data / f"ratings/{name}.jsonl.gz" for name in RATED]
+    yield from evaluate(scorer, [data / "dailydialog", *rated], protocol)
     yield from evaluate_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
     if scorer.model.config.multilingual and split == "test":
         parallel = [data / f"languages/xdailydialog_{language}.jsonl.gz" for language in ("en", "de", "zh")]
-        yield from evaluate(scorer, parallel, Protocol(split="all", perturbations=("uo", "ur"), min_utterances=5))
+        protocol = Protocol(split="all", perturbations=("uo", "ur"), min_utterances=MIN_UTTERANCES)
+        yield from evaluate(scorer, parallel, protocol)
 
 
-def probe(scorer: Scorer, data: Path, split: str, threshold: float) -> Iterator[tuple[str, probes.Figures]]:
-    rule = read_split_rule(scorer)
-    daily = utterances(split_of(data / "dailydialog", split, rule))
-    long_daily = [turns for turns in daily if len(turns) >= 5]
-    chats = {name: split_of(data / f"chat/{name}.jsonl.gz", split, rule) for name in CHATS}
-    capped = [utterances(own[:MOST_A_CORPUS]) for own in chats.values()]
+def choose_assistant_chats(
+    data: Path, split: str, chats: dict[str, list[Dialogue]]
+) -> tuple[list[Dialogue], list[Turns]]:
+    """Return whole chats with assistants, and exchanges of one prompt and one answer.
+
+    The real logs are kept for the test. For validation, two of the corpora in ``chats`` stand in for them.
+    """
     if split == "test":
         logs = list(read_dialogues(data / "samples/chat_logs"))
-        singles = utterances(list(read_dialogues(data / "samples/chat_logs/messages_array.json")))
-        exchanges = [turns for turns in singles if len(turns) == 2]
-    else:
-        logs = chats["mt_bench_101"] + chats["taskmaster4"]
-        exchanges = [turns[:2] for turns in utterances(chats["mt_bench_101"])]
-    yield "locating", probes.locating(scorer, long_daily)
-    yield "copy", probes.copying(scorer, long_daily, edited=False)
-    yield "near_copy", probes.copying(scorer, long_daily, edited=True)
-    yield "mismatched_answers", probes.mismatched_answers(scorer, exchanges, threshold)
-    yield "false_alarms", probes.false_alarms(scorer, logs, threshold)
-    yield "calibration_dailydialog", probes.calibration(scorer, [daily])
-    yield "calibration_chats", probes.calibration(scorer, capped)
-    yield "length_bias", probes.length_bias(scorer, [turns for own in capped for turns in own])
-    everything = daily + [turns for own in chats.values() for turns in utterances(own)]
-    yield "real_repeats", probes.real_repeats(scorer, everything, threshold)
-    if scorer.model.config.sentence_encoder:  # It warns by the default checkpoint's vocabulary, or never.
+        answers = list(read_dialogues(data / "samples/chat_logs/messages_array.json"))
+        return logs, [turns for turns in list_utterances(answers) if len(turns) == 2]
+    logs = chats["mt_bench_101"] + chats["taskmaster4"]
+    return logs, [turns[:2] for turns in list_utterances(chats["mt_bench_101"])]
+
+
+def run_probes(scorer: Scorer, data: Path, split: str, threshold: float) -> Iterator[tuple[str, probes.Figures]]:
+    """Yield the name and the figures of each probe. A model that scores no turns has none."""
+    if not scorer.model.config.has_turn_scores:
         return
-    yield "unknown_words_chats", probes.unknown_words(scorer, everything)
-    yield "unknown_words_logs", probes.unknown_words(scorer, utterances(logs))
+    rule = read_split_rule(scorer)
+    daily = list_utterances(read_split(data / "dailydialog", split, rule))
+    long_daily = [turns for turns in daily if len(turns) >= MIN_UTTERANCES]
+    chats = {name: read_split(data / f"chat/{name}.jsonl.gz", split, rule) for name in CHATS}
+    capped = [list_utterances(corpus[:MAX_DIALOGUES_PER_CORPUS]) for corpus in chats.values()]
+    everything = daily + list_utterances(list(chain.from_iterable(chats.values())))
+    logs, exchanges = choose_assistant_chats(data, split, chats)
+
+    yield "locating", probes.measure_locating(scorer, long_daily)
+    yield "copy", probes.measure_copying(scorer, long_daily, edited=False)
+    yield "near_copy", probes.measure_copying(scorer, long_daily, edited=True)
+    yield "mismatched_answers", probes.measure_mismatched_answers(scorer, exchanges, threshold)
+    yield "false_alarms", probes.measure_false_alarms(scorer, logs, threshold)
+    yield "calibration_dailydialog", probes.measure_calibration(scorer, [daily])
+    yield "calibration_chats", probes.measure_calibration(scorer, capped)
+    yield "length_bias", probes.measure_length_bias(scorer, list(chain.from_iterable(capped)))
+    yield "real_repeats", probes.measure_real_repeats(scorer, everything, threshold)
+
+    # A model without word vectors warns by the default checkpoint's vocabulary, or never.
+    if not scorer.model.encoder.has_word_vectors:
+        return
+    yield "unknown_words_chats", probes.measure_unknown_words(scorer, everything)
+    yield "unknown_words_logs", probes.measure_unknown_words(scorer, list_utterances(logs))
     for language in ("de", "zh"):
-        foreign = utterances(split_of(data / f"languages/xdailydialog_{language}.jsonl.gz", split, rule))
-        yield f"unknown_words_{language}", probes.unknown_words(scorer, foreign)
+        foreign = list_utterances(read_split(data / f"languages/xdailydialog_{language}.jsonl.gz", split, rule))
+        yield f"unknown_words_{language}", probes.measure_unknown_words(scorer, foreign)
+
+
+def make_plain(figures: probes.Figures) -> probes.Figures:
+    """Turn NumPy's numbers into ones that JSON can store. The count stays a whole number."""
+    plain = {name: float(value) for name, value in figures.items()}
+    plain["count"] = figures["count"]
+    return plain
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help="the corpora, laid out as in docs/data.md")
+    parser = make_parser(__doc__)
     parser.add_argument("--model", default="default")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--threshold", type=float, default=RECOMMENDED_TURN_SCORE)
@@ -109,21 +145,22 @@ def main() -> None:
     arguments = parser.parse_args()
 
     scorer = Scorer.from_pretrained(arguments.model)
-    results, figures = [], {}
+    folder = Path(scorer.model.name_or_path)
+    record = read_record(folder)
+    if arguments.record and record is None:
+        parser.error(f"{folder} has no training.json to record the figures in. Leave out --record.")
+
+    results, probe_figures = [], {}
     with cache_vectors(scorer.model):
-        for result in measurements(scorer, arguments.data, arguments.split):
+        for result in run_evaluations(scorer, arguments.data, arguments.split):
             results.append(asdict(result) | {"title": TITLES[result.corpus]})
             figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"
             print(f"{result.corpus} {result.task} {result.variant}: {figure}, n={result.count}", flush=True)
-        has_turn_head = scorer.model.config.head == "turn"
-        for name, own in probe(scorer, arguments.data, arguments.split, arguments.threshold) if has_turn_head else ():
-            figures[name] = {key: value if key == "count" else float(value) for key, value in own.items()}
-            print(f"{name}: " + ", ".join(f"{key} {value:.4g}" for key, value in own.items()), flush=True)
-    if arguments.record:
-        folder = Path(scorer.model.name_or_path)
-        write_record(
-            folder, read_record(folder) | {"results": results, "probes": figures, "threshold": arguments.threshold}
-        )
+        for name, figures in run_probes(scorer, arguments.data, arguments.split, arguments.threshold):
+            probe_figures[name] = make_plain(figures)
+            print(f"{name}: " + ", ".join(f"{key} {value:.4g}" for key, value in figures.items()), flush=True)
+    if arguments.record and record is not None:
+        write_record(folder, record | {"results": results, "probes": probe_figures, "threshold": arguments.threshold})
 
 
 if __name__ == "__main__":

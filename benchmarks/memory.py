@@ -1,4 +1,4 @@
-"""Peak memory of `dicoh score` and `dicoh filter` as the input grows. Needs Linux.
+"""Measure the peak memory of `dicoh score` and `dicoh filter` as the input grows. It needs Linux.
 
     python benchmarks/memory.py --data DIR
 
@@ -10,57 +10,64 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from workload import Texts, parser_for, real_dialogues
+from workload import Texts, make_parser, read_workload
 
-# VmHWM, since the peak that a parent is told of includes its own size at the fork.
+# The command reads its VmHWM, since the peak that a parent is told of includes the parent's size at the fork.
 MEASURED = """
 import atexit, re
 from modeling_dicoh.cli import script
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
 script()
 """
-RUNS = [
-    *(
-        (size, command, form)
-        for form in ("jsonl", "parquet")
-        for command in ("score", "filter")
-        for size in (10**4, 10**5)
-    ),
-    (10**6, "score", "jsonl"),
-]
+RUNS = [*product(("jsonl", "parquet"), ("score", "filter"), (10**4, 10**5)), ("jsonl", "score", 10**6)]
 
 
-def records(dialogues: Sequence[Texts], count: int) -> Iterator[dict[str, object]]:
+def make_records(dialogues: Sequence[Texts], count: int) -> Iterator[dict[str, object]]:
+    """Yield ``count`` records. A dialogue that is used again gets a counter, so that its text is new."""
     for index in range(count):
-        lap, place = divmod(index, len(dialogues))
-        yield {"id": index, "utterances": [f"{text} {index}" if lap else text for text in dialogues[place]]}
+        utterances = list(dialogues[index % len(dialogues)])
+        if index >= len(dialogues):
+            utterances = [f"{text} {index}" for text in utterances]
+        yield {"id": index, "utterances": utterances}
+
+
+def write_input(path: Path, records: Iterator[dict[str, object]]) -> None:
+    """Write Parquet or JSON Lines, as the suffix says."""
+    if path.suffix == ".parquet":
+        pq.write_table(pa.Table.from_pylist(list(records)), path)
+    else:
+        with path.open("w") as file:
+            file.writelines(json.dumps(record) + "\n" for record in records)
+
+
+def measure_peak(command: str, path: Path) -> float:
+    """Run ``dicoh score`` or ``dicoh filter`` on a file, writing beside it, and return the peak memory in MB."""
+    flags = ["-o", "scores.jsonl"] if command == "score" else ["-o", f"kept{path.suffix}", "--keep", "0.8"]
+    result = subprocess.run(
+        [sys.executable, "-c", MEASURED, command, path, *flags], cwd=path.parent, check=True, capture_output=True
+    )
+    return int(result.stdout) * 1024 / 1e6
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10**4, 10**5, 10**6])
     arguments = parser.parse_args()
-    dialogues = real_dialogues(arguments.data)
-    for size, command, form in RUNS:
+    dialogues = read_workload(arguments.data)
+    for form, command, size in RUNS:
         if size not in arguments.sizes:
             continue
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"in.{form}")
-            if form == "parquet":
-                pq.write_table(pa.Table.from_pylist(list(records(dialogues, size))), path)
-            else:
-                with path.open("w") as file:
-                    file.writelines(json.dumps(record) + "\n" for record in records(dialogues, size))
-            flags = ["-o", "scores.jsonl"] if command == "score" else ["-o", f"kept.{form}", "--keep", "0.8"]
-            result = subprocess.run(
-                [sys.executable, "-c", MEASURED, command, path, *flags], cwd=folder, check=True, capture_output=True
-            )
-        print(f"{command}, {form}, {size:,} dialogues: {int(result.stdout) * 1024 / 1e6:,.0f} MB", flush=True)
+            write_input(path, make_records(dialogues, size))
+            megabytes = measure_peak(command, path)
+        print(f"{command}, {form}, {size:,} dialogues: {megabytes:,.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

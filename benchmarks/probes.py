@@ -1,10 +1,12 @@
-"""Probes of the turn head: does it find a break, and does it leave sound conversations alone?"""
+"""Probes the turn head: does it find a break, and does it leave sound conversations alone?"""
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
 from dataset_scripts.dialogue import Dialogue
@@ -15,60 +17,96 @@ from modeling_dicoh.evaluation.accuracy import pair_credit
 from modeling_dicoh.scoring.result import UNKNOWN_WORDS
 from modeling_dicoh.training.coherence.calibration import draw_true_and_replaced, score_last_turns
 
-DRAWS = 5
+DRAWS = 5  # How many damaged versions are made of each dialogue.
 CALIBRATION_BINS = 10
+MAX_REPEAT_WORDS = 3
 Figures = dict[str, float]
 
 
-def score(scorer: Scorer, dialogues: Sequence[Turns]) -> list[DialogueScore]:
+def _score(scorer: Scorer, dialogues: Sequence[Turns]) -> list[DialogueScore]:
     return scorer.score(Dialogue(index, turns) for index, turns in enumerate(dialogues))
 
 
-def with_turn(turns: Turns, place: int, text: str) -> Turns:
+def _list_scores(scorer: Scorer, dialogues: Sequence[Turns]) -> NDArray:
+    return np.array([result.score for result in _score(scorer, dialogues)])
+
+
+def _replace_turn(turns: Turns, place: int, text: str) -> Turns:
     return (*turns[:place], Turn(text), *turns[place + 1 :])
 
 
-def locating(scorer: Scorer, dialogues: Sequence[Turns]) -> Figures:
-    """One utterance after the second is replaced by one from another dialogue."""
-    rng, pool = Random(0), ReplacementPool(dialogues)
+def measure_locating(scorer: Scorer, dialogues: Sequence[Turns]) -> Figures:
+    """Replace one utterance after the second with one from another dialogue, and see if it is the weakest turn."""
+    rng = Random(0)
+    pool = ReplacementPool(dialogues)
     places, broken = [], []
     for index, turns in enumerate(dialogues):
+        draw_other = pool.without(index)
+        if draw_other is None:
+            raise ValueError("an utterance can only be replaced from another dialogue. Give two or more.")
         for _ in range(DRAWS):
-            places.append(rng.randrange(2, len(turns)))
-            broken.append(with_turn(turns, places[-1], pool.without(index)(rng).text))
-    misses = np.array([result.weakest_turn for result in score(scorer, broken)]) - places
+            place = rng.randrange(2, len(turns))
+            places.append(place)
+            broken.append(_replace_turn(turns, place, draw_other(rng).text))
+    misses = np.array([result.weakest_turn for result in _score(scorer, broken)]) - places
     return {"exact": 100 * np.mean(misses == 0), "or_next": 100 * np.isin(misses, (0, 1)).mean(), "count": len(places)}
 
 
-def copying(scorer: Scorer, dialogues: Sequence[Turns], *, edited: bool) -> Figures:
-    """One utterance becomes a copy of the one before it or two before, perhaps with a word changed or dropped."""
+def measure_copying(scorer: Scorer, dialogues: Sequence[Turns], *, edited: bool) -> Figures:
+    """Replace one utterance with a copy of one of the two before it, and see if the original dialogue wins.
+
+    Args:
+        scorer: The model to probe.
+        dialogues: Dialogues of three or more utterances.
+        edited: Whether one word of the copy is changed or dropped.
+    """
     rng = Random(0)
-    vocabulary = [word for turns in dialogues for turn in turns for word in turn.text.split() if word.isalpha()]
+    vocabulary = []
+    for turn in chain.from_iterable(dialogues):
+        vocabulary += [word for word in turn.text.split() if word.isalpha()]
+
     originals, copies = [], []
     for turns in dialogues:
         for _ in range(DRAWS):
             place = rng.randrange(2, len(turns))
             words = turns[place - rng.choice((1, 2))].text.split()
-            editable = [index for index, word in enumerate(words) if word[0].isalnum()]
-            if edited and editable:
-                index = rng.choice(editable)
-                words[index : index + 1] = [] if len(editable) > 1 and rng.random() < 0.5 else [rng.choice(vocabulary)]
+            if edited:
+                _edit_one_word(words, vocabulary, rng)
             if words != turns[place].text.split():
                 originals.append(turns)
-                copies.append(with_turn(turns, place, " ".join(words)))
-    first, second = ([result.score for result in score(scorer, own)] for own in (originals, copies))
-    return {"original_wins": 100 * pair_credit(first, second).mean(), "count": len(copies)}
+                copies.append(_replace_turn(turns, place, " ".join(words)))
+    credits = pair_credit(_list_scores(scorer, originals), _list_scores(scorer, copies))
+    return {"original_wins": 100 * credits.mean(), "count": len(copies)}
 
 
-def mismatched_answers(scorer: Scorer, exchanges: Sequence[Turns], threshold: float) -> Figures:
-    """Each prompt with its own answer, and with the answers of other records."""
+def _edit_one_word(words: list[str], vocabulary: Sequence[str], rng: Random) -> None:
+    """Drop a word or change it for a random one, in place. An only word is never dropped."""
+    editable = [index for index, word in enumerate(words) if word[0].isalnum()]
+    if not editable:
+        return
+    index = rng.choice(editable)
+    if len(editable) > 1 and rng.random() < 0.5:
+        del words[index]
+    else:
+        words[index] = rng.choice(vocabulary)
+
+
+def measure_mismatched_answers(scorer: Scorer, exchanges: Sequence[Turns], threshold: float) -> Figures:
+    """Score each prompt with its true answer, and with the answers of other exchanges.
+
+    Args:
+        scorer: The model to probe.
+        exchanges: Dialogues of one prompt and one answer.
+        threshold: An answer that scores below it is caught.
+    """
     rng = Random(0)
-    others = [
-        (prompt, exchanges[(index + shift) % len(exchanges)][1])
-        for index, (prompt, _) in enumerate(exchanges)
-        for shift in rng.sample(range(1, len(exchanges)), DRAWS)
-    ]
-    true, wrong = (score_last_turns(scorer, own).numpy() for own in (exchanges, others))
+    mismatched = []
+    for index, (prompt, _) in enumerate(exchanges):
+        for shift in rng.sample(range(1, len(exchanges)), DRAWS):
+            _, other_answer = exchanges[(index + shift) % len(exchanges)]
+            mismatched.append((prompt, other_answer))
+    true = score_last_turns(scorer, exchanges).numpy()
+    wrong = score_last_turns(scorer, mismatched).numpy()
     return {
         "auc": mannwhitneyu(true, wrong).statistic / (len(true) * len(wrong)),
         "caught": 100 * np.mean(wrong < threshold),
@@ -77,10 +115,10 @@ def mismatched_answers(scorer: Scorer, exchanges: Sequence[Turns], threshold: fl
     }
 
 
-def false_alarms(scorer: Scorer, chats: Sequence[Dialogue], threshold: float) -> Figures:
-    """Untouched chats whose weakest reply by the assistant falls below the threshold."""
-    results = [result for result in scorer.score(chats, role="assistant") if result.score is not None]
-    weakest = np.array([result.turn_scores[result.weakest_turn] for result in results])
+def measure_false_alarms(scorer: Scorer, chats: Sequence[Dialogue], threshold: float) -> Figures:
+    """Count the untouched chats whose weakest reply by the assistant falls below the threshold."""
+    results = scorer.score(chats, role="assistant")
+    weakest = np.array([result.weakest_score for result in results if result.score is not None])
     return {
         "flagged": 100 * np.mean(weakest < threshold),
         "fifth_percentile": np.percentile(weakest, 5),
@@ -88,35 +126,41 @@ def false_alarms(scorer: Scorer, chats: Sequence[Dialogue], threshold: float) ->
     }
 
 
-def calibration(scorer: Scorer, corpora: Sequence[Sequence[Turns]]) -> Figures:
-    """Expected calibration error over equally wide bins, on half true and half replaced replies."""
-    dialogues = [turns for corpus in corpora for pair in draw_true_and_replaced(corpus, Random(1)) for turns in pair]
+def measure_calibration(scorer: Scorer, corpora: Sequence[Sequence[Turns]]) -> Figures:
+    """Return the expected calibration error over equally wide bins, on half true and half replaced replies."""
+    dialogues = []
+    for corpus in corpora:
+        for true, replaced in draw_true_and_replaced(corpus, Random(1)):
+            dialogues += [true, replaced]
     scores = score_last_turns(scorer, dialogues).numpy()
-    gaps = np.tile([1, 0], len(scores) // 2) - scores
+    labels = np.tile([1, 0], len(scores) // 2)
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    return {"error": np.abs(np.bincount(bins, gaps)).sum() / len(scores), "count": len(scores)}
+    gap_by_bin = np.bincount(bins, weights=labels - scores)
+    return {"error": np.abs(gap_by_bin).sum() / len(scores), "count": len(scores)}
 
 
-def length_bias(scorer: Scorer, dialogues: Sequence[Turns]) -> Figures:
-    """The same chats, cut to 4 turns and to 16."""
+def measure_length_bias(scorer: Scorer, dialogues: Sequence[Turns]) -> Figures:
+    """Compare the mean scores of the same chats, cut to 4 turns and to 16."""
     long = [turns for turns in dialogues if len(turns) >= 16]
-    four, sixteen = (np.mean([r.score for r in score(scorer, [turns[:cut] for turns in long])]) for cut in (4, 16))
-    return {"at_4": four, "at_16": sixteen, "difference": abs(four - sixteen), "count": len(long)}
+    at_4 = _list_scores(scorer, [turns[:4] for turns in long]).mean()
+    at_16 = _list_scores(scorer, [turns[:16] for turns in long]).mean()
+    return {"at_4": at_4, "at_16": at_16, "difference": abs(at_4 - at_16), "count": len(long)}
 
 
-def real_repeats(scorer: Scorer, dialogues: Sequence[Turns], threshold: float) -> Figures:
-    """Replies of up to three words that repeat one of the two turns before, as people really said them."""
+def measure_real_repeats(scorer: Scorer, dialogues: Sequence[Turns], threshold: float) -> Figures:
+    """Score the short replies with which people really repeated one of the two turns before."""
     repeats = []
     for turns in dialogues:
         words = [re.findall(r"\w+", turn.text.lower()) for turn in turns]
-        places = (i for i in range(1, len(turns)) if 1 <= len(words[i]) <= 3 and words[i] in words[max(0, i - 2) : i])
-        repeats += [turns[: place + 1] for place in places]
+        for place in range(1, len(turns)):
+            two_before = words[max(0, place - 2) : place]
+            if 1 <= len(words[place]) <= MAX_REPEAT_WORDS and words[place] in two_before:
+                repeats.append(turns[: place + 1])
     scores = score_last_turns(scorer, repeats).numpy()
     return {"median": np.median(scores), "flagged": 100 * np.mean(scores < threshold), "count": len(scores)}
 
 
-def unknown_words(scorer: Scorer, dialogues: Sequence[Turns]) -> Figures:
-    return {
-        "warned": 100 * np.mean([UNKNOWN_WORDS in r.warnings for r in score(scorer, dialogues)]),
-        "count": len(dialogues),
-    }
+def measure_unknown_words(scorer: Scorer, dialogues: Sequence[Turns]) -> Figures:
+    """Count the dialogues that get the warning about unknown words."""
+    is_warned = [UNKNOWN_WORDS in result.warnings for result in _score(scorer, dialogues)]
+    return {"warned": 100 * np.mean(is_warned), "count": len(dialogues)}

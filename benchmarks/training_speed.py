@@ -1,6 +1,7 @@
-"""M-DiCoh's training steps, against the same model run pair by pair with padding, as the paper describes it."""
+"""Times M-DiCoh's training steps against the same model run pair by pair with padding, as the paper describes it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from random import Random
 
 import torch
@@ -17,11 +18,13 @@ from modeling_dicoh.training.coherence.batches import BatchMaker
 from modeling_dicoh.training.coherence.corpus import Corpus
 from modeling_dicoh.training.coherence.epochs import plan_epoch
 from modeling_dicoh.training.coherence.objectives import PaperObjective
+from modeling_dicoh.training.recipe import Recipe
 from modeling_dicoh.training.recipe_files import load_recipe
 
-from workload import Texts, seconds
+from workload import Texts, time_call
 
-PAIRS_A_BATCH = 128
+PAIRS_PER_BATCH = 128
+DIALOGUES = 480
 
 
 class PlainLayer(nn.Module):
@@ -38,53 +41,80 @@ class PlainLayer(nn.Module):
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
         states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
         is_padding = torch.arange(states.shape[1]) >= lengths[:, None]
-        return (self.attention(states).masked_fill(is_padding[..., None], -torch.inf).softmax(dim=1) * states).sum(
-            dim=1
-        )
+        attention = self.attention(states).masked_fill(is_padding[..., None], -torch.inf).softmax(dim=1)
+        return (attention * states).sum(dim=1)
 
 
-def compare(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    recipe, scorer = load_recipe("m-dicoh"), Scorer.from_pretrained("paper", device="cpu")
-    model, lexicon = scorer.model.train(), Lexicon(scorer.tokenizer)
-    # Speed does not depend on which act a turn has.
-    turns = [tuple(Turn(text, act=model.config.act_labels[0]) for text in own) for own in dialogues if len(own) >= 5][
-        :480
-    ]
-    words, utterances = PlainLayer(model.encoder.bilstm), PlainLayer(model.head.bilstm)
-    optimizer = torch.optim.Adam(nn.ModuleList([model, words, utterances]).parameters())
+class PlainModel(nn.Module):
+    """M-DiCoh with stock layers, which encodes the two sides of every pair separately."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__()
+        self.model = scorer.model
+        self.lexicon = Lexicon(scorer.tokenizer)
+        self.word_layer = PlainLayer(self.model.encoder.bilstm)
+        self.utterance_layer = PlainLayer(self.model.head.bilstm)
+
+    def forward(self, originals: Sequence[Turns]) -> Tensor:
+        """Return the loss on one shuffled version of each dialogue."""
+        perturbed = [perturb(turns, "uo", Random(0), count=1)[0] for turns in originals]
+        original_scores, original_act_loss = self._score_side(originals)
+        perturbed_scores, perturbed_act_loss = self._score_side(perturbed)
+        ranking_loss = margin_loss(original_scores, perturbed_scores, 1.0).mean()
+        return self.model.loss_weights(ranking_loss, original_act_loss + perturbed_act_loss)
+
+    def _score_side(self, dialogues: Sequence[Turns]) -> tuple[Tensor, Tensor]:
+        """Return the dialogues' scores and their act loss."""
+        encoder = self.model.encoder
+        texts = [turn.text for turn in chain.from_iterable(dialogues)]
+        ids = [torch.tensor(tokens) for tokens in self.lexicon.encode(texts)]
+        words = encoder.word_vectors(pad_sequence(ids, batch_first=True)).detach()  # (utterances, tokens, embedding)
+        token_counts = torch.tensor([len(tokens) for tokens in ids])
+        vectors = encoder.dropout(self.word_layer(words, token_counts))  # (utterances, 2 * hidden)
+
+        turn_counts = [len(turns) for turns in dialogues]
+        padded = pad_sequence(vectors.split(turn_counts), batch_first=True)  # (dialogues, turns, 2 * hidden)
+        scores = self.model.head.output(self.utterance_layer(padded, torch.tensor(turn_counts)))
+        acts = torch.zeros(len(vectors), dtype=torch.long)
+        return scores, nn.functional.cross_entropy(self.model.act_head(vectors), acts)
+
+
+def label_dialogues(dialogues: Sequence[Texts], act: str) -> list[Turns]:
+    """Choose dialogues of the paper's length, and give every turn the same act, since speed does not depend on it."""
+    long_enough = [utterances for utterances in dialogues if len(utterances) >= 5]
+    labelled = []
+    for utterances in long_enough[:DIALOGUES]:
+        labelled.append(tuple(Turn(text, act=act) for text in utterances))
+    return labelled
+
+
+def compare_training(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
+    """Time an epoch of the package's steps, and the faster of two plain steps."""
+    recipe = load_recipe("m-dicoh")
+    assert isinstance(recipe, Recipe)
+    scorer = Scorer.from_pretrained("paper", device="cpu")
+    model = scorer.model.train()
+    plain_model = PlainModel(scorer)
+    optimizer = torch.optim.Adam(plain_model.parameters())  # They include those of `model`.
+
+    originals = label_dialogues(dialogues, model.config.act_labels[0])
+    corpus = Corpus("dialogues", originals, {})
+    make_batch = BatchMaker([corpus], recipe, scorer)
+    objective = PaperObjective(model)
+    steps = plan_epoch([corpus], recipe, 0)
 
     def learn(loss: Tensor) -> None:
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
 
-    def plain_side(side: Sequence[Turns]) -> tuple[Tensor, Tensor]:
-        ids = [torch.tensor(own) for own in lexicon.encode(turn.text for dialogue in side for turn in dialogue)]
-        embedded = model.encoder.word_vectors(pad_sequence(ids, batch_first=True)).detach()
-        vectors = model.encoder.dropout(words(embedded, torch.tensor(list(map(len, ids)))))
-        lengths = list(map(len, side))
-        scores = model.head.output(
-            utterances(pad_sequence(vectors.split(lengths), batch_first=True), torch.tensor(lengths))
-        )
-        return scores, nn.functional.cross_entropy(model.act_head(vectors), torch.zeros(len(vectors), dtype=torch.long))
+    def run_epoch() -> None:
+        for step in steps:
+            learn(objective(make_batch(step, Random(0), model.device)))
 
-    def plain_step(originals: Sequence[Turns]) -> None:
-        perturbed = [perturb(own, "uo", Random(0), count=1)[0] for own in originals]
-        (first, first_acts), (second, second_acts) = plain_side(originals), plain_side(perturbed)
-        learn(model.loss_weights(margin_loss(first, second, 1.0).mean(), first_acts + second_acts))
+    def run_plain_step(start: int) -> None:
+        learn(plain_model(originals[start : start + PAIRS_PER_BATCH]))
 
-    corpus = Corpus("dialogues", turns, {})
-    make_batch, objective, plan = (
-        BatchMaker([corpus], recipe, scorer),
-        PaperObjective(model),
-        plan_epoch([corpus], recipe, 0),
-    )
-    ours = (
-        len(plan)
-        * PAIRS_A_BATCH
-        / seconds(lambda: [learn(objective(make_batch(step, Random(0), model.device))) for step in plan])
-    )
-    plain = PAIRS_A_BATCH / min(
-        seconds(plain_step, turns[start : start + PAIRS_A_BATCH]) for start in (0, PAIRS_A_BATCH)
-    )
+    ours = len(steps) * PAIRS_PER_BATCH / time_call(run_epoch)
+    plain = PAIRS_PER_BATCH / min(time_call(run_plain_step, start) for start in (0, PAIRS_PER_BATCH))
     yield f"training: {ours:,.0f} pairs/s, mirrors included, against {plain:,.1f} pair by pair: {ours / plain:.1f}x"

@@ -1,4 +1,4 @@
-"""The dialogues that speed and memory are measured on, and the arguments that the benchmarks share."""
+"""Holds what the benchmarks share: their dialogues, their arguments and their clock."""
 
 import argparse
 import time
@@ -12,22 +12,29 @@ from dataset_scripts.dialogue import texts
 Texts = tuple[str, ...]
 
 
-def parser_for(description: str | None) -> argparse.ArgumentParser:
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    """Return a parser that already has ``--data``."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="the corpora, laid out as in docs/data.md")
     return parser
 
 
-def real_dialogues(data: Path) -> list[Texts]:
-    """Over 100,000 different dialogues in a fixed random order: DailyDialog, the chat corpora and Cornell."""
+def read_workload(data: Path) -> list[Texts]:
+    """Return over 100,000 different dialogues in a fixed random order: DailyDialog, the chat corpora and Cornell."""
     inputs = [data / "dailydialog", data / "chat", data / "films/cornell.jsonl.gz"]
-    found = dict.fromkeys(texts(own.utterances) for own in read_dialogues(inputs, ReadOptions().quietly()))
-    dialogues = [own for own in found if len(own) > 1]
+    distinct = dict.fromkeys(texts(dialogue.utterances) for dialogue in read_dialogues(inputs, ReadOptions().quietly()))
+    dialogues = [utterances for utterances in distinct if len(utterances) > 1]
     Random(0).shuffle(dialogues)
     return dialogues
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
+def time_call(work: Callable[..., object], *arguments: object) -> float:
+    """Return the seconds that ``work(*arguments)`` takes."""
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
+
+
+def time_best(repeats: int, work: Callable[..., object], *arguments: object) -> float:
+    """Return the seconds of the fastest of several calls."""
+    return min(time_call(work, *arguments) for _ in range(repeats))
