@@ -6,12 +6,14 @@ from modeling_dicoh import Scorer
 
 question = {"role": "user", "content": "How long should I boil an egg?"}
 answers = ["Boil it for six minutes if you like a soft yolk.", "The match was called off because of the snow."]
-dataset = Dataset.from_list([{"messages": [question, {"role": "assistant", "content": answer}]} for answer in answers])
+chats = [[question, {"role": "assistant", "content": answer}] for answer in answers]
+dataset = Dataset.from_dict({"messages": chats})
 scorer = Scorer.from_pretrained()
 
 
 def add_scores(batch: dict[str, list]) -> dict[str, list]:
-    return {"coherence": [result.score for result in scorer.score(batch["messages"], role="assistant")]}
+    results = scorer.score(batch["messages"], role="assistant")
+    return {"coherence": [result.score for result in results]}
 
 
 dataset = dataset.map(add_scores, batched=True)

@@ -9,6 +9,8 @@ candidates = [
     "I love hiking in the mountains.",
 ]
 
-results = Scorer.from_pretrained().score([[*context, reply] for reply in candidates])
-for score, reply in sorted(zip((result.turn_scores[-1] for result in results), candidates, strict=True), reverse=True):
+dialogues = [[*context, reply] for reply in candidates]
+results = Scorer.from_pretrained().score(dialogues)
+reply_scores = [result.turn_scores[-1] for result in results]
+for score, reply in sorted(zip(reply_scores, candidates, strict=True), reverse=True):
     print(f"{score:.2f}  {reply}")

@@ -11,7 +11,9 @@ from modeling_dicoh import Scorer
 
 path = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).with_name("conversations.jsonl")
 dialogues = list(read_dialogues(path))
+results = Scorer.from_pretrained().score(dialogues)
 
-for dialogue, result in zip(dialogues, Scorer.from_pretrained().score(dialogues), strict=True):
+for dialogue, result in zip(dialogues, results, strict=True):
     if result.weakest_turn is not None:
-        print(f"{result.id!r}: {result.score:.2f}, weakest reply {dialogue.turns[result.weakest_turn].text!r}")
+        weakest = dialogue.turns[result.weakest_turn]
+        print(f"{result.id!r}: {result.score:.2f}, weakest reply {weakest.text!r}")

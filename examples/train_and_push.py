@@ -23,5 +23,6 @@ scorer = train(arguments.pairs, arguments.output, model="default", epochs=argume
 
 if PartialState().is_main_process:
     print(scorer.push_to_hub(arguments.repo_id, private=True))
-    original, shuffled = Scorer.from_pretrained(arguments.repo_id).score([pair["dialogue_a"], pair["dialogue_b"]])
+    pushed = Scorer.from_pretrained(arguments.repo_id)
+    original, shuffled = pushed.score([pair["dialogue_a"], pair["dialogue_b"]])
     print(f"original {original.score:.2f}, shuffled {shuffled.score:.2f}")

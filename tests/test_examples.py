@@ -34,18 +34,10 @@ def test_rank_replies(capsys, monkeypatch):
 
 def test_train_and_push(dicoh, hub, workshop, tmp_path):
     dicoh("pairs", workshop.dialogues, "-o", tmp_path / "pairs")
-    script = [
-        ROOT / "examples/train_and_push.py",
-        tmp_path / "pairs",
-        tmp_path / "model",
-        "me/example",
-        "--epochs",
-        "1",
-    ]
     launcher = [sys.executable, "-m", "accelerate.commands.launch", "--cpu", "--num_processes", "1"]
-    original, shuffled = re.findall(
-        r"\d\.\d\d", subprocess.check_output([*launcher, *script], text=True).splitlines()[-1]
-    )
+    arguments = [tmp_path / "pairs", tmp_path / "model", "me/example", "--epochs", "1"]
+    output = subprocess.check_output([*launcher, ROOT / "examples/train_and_push.py", *arguments], text=True)
+    original, shuffled = re.findall(r"\d\.\d\d", output.splitlines()[-1])
     assert original > shuffled
     assert hub.repositories["model", "me/example"].private
 
@@ -60,7 +52,7 @@ def test_fine_tune_weighted(dicoh, language_model, tmp_path, capsys, monkeypatch
 
 
 def test_rating_study(tmp_path, capsys, monkeypatch):
-    """The ratings here are a test's, chosen so that the statistics can be worked out by hand."""
+    """The ratings are made up, so that the statistics can be worked out by hand."""
     records = [{"context": ["=1+1"], "responses": {"first": f"a{n}", "second": f"b{n}"}} for n in range(2)]
     study = tmp_path / "study"
     run_example("rating_study.py", capsys, monkeypatch, "sheet", write_lines(tmp_path / "in.jsonl", records), study)

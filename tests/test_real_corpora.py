@@ -1,4 +1,4 @@
-"""On the public corpora. These run when DICOH_DATA names a folder laid out as in docs/data.md."""
+"""Tests on the public corpora. They run when DICOH_DATA names a folder laid out as in docs/data.md."""
 
 import re
 import zipfile
@@ -23,16 +23,20 @@ def dailydialog(data):
     return list(read_dialogues(data / "dailydialog", ReadOptions().quietly()))
 
 
+def find_recorded(scorer, corpus):
+    return [result for result in find_record(scorer.model)["results"] if result["corpus"] == corpus]
+
+
 def test_dailydialog(dailydialog):
-    assert Counter(own.split for own in dailydialog) == {"train": 11_118, "validation": 1000, "test": 1000}
-    assert [own.id for own in dailydialog if own.turns[0].act is None] == ["train-7852"]
+    assert Counter(dialogue.split for dialogue in dailydialog) == {"train": 11_118, "validation": 1000, "test": 1000}
+    assert [dialogue.id for dialogue in dailydialog if dialogue.turns[0].act is None] == ["train-7852"]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, name):
     scorer = load_shipped(name)
     (found,) = evaluate(scorer, [data / "ratings/usr_personachat_turns.jsonl.gz"], Protocol())
-    (recorded,) = (own for own in find_record(scorer.model)["results"] if own["corpus"] == found.corpus)
+    (recorded,) = find_recorded(scorer, found.corpus)
     assert (found.count, found.value) == (recorded["count"], pytest.approx(recorded["value"], abs=0.002))
 
 
@@ -40,33 +44,38 @@ def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, n
 def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, load_shipped, name):
     scorer = load_shipped(name)
     found = evaluate_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))
-    recorded = [
-        own for own in find_record(scorer.model)["results"] if (own["corpus"], own["task"]) == ("dailydialog", "uo")
-    ]
-    assert [own.count for own in found] == [741, 547]
-    assert [own.value for own in found] == pytest.approx([own["value"] for own in recorded], abs=0.05)
+    recorded = [result for result in find_recorded(scorer, "dailydialog") if result["task"] == "uo"]
+    assert [measurement.count for measurement in found] == [741, 547]
+    for measurement, result in zip(found, recorded, strict=True):
+        assert measurement.value == pytest.approx(result["value"], abs=0.05)
 
 
 def test_the_fast_path_gives_the_plain_model_s_scores(dailydialog, scorer):
-    groups = list(make_pair_groups([own for own in dailydialog if own.split == "validation"][:250], "ui", count=2))
-    dialogues = [texts(turns) for group in groups for turns in (group.original, *group.perturbed)]
+    validation = [dialogue for dialogue in dailydialog if dialogue.split == "validation"]
+    groups = list(make_pair_groups(validation[:250], "ui", count=2))
+    dialogues = []
+    for group in groups:
+        dialogues += [texts(turns) for turns in (group.original, *group.perturbed)]
+
+    plain = {}
     with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False):
-        plain = {own: scorer.model(**scorer.tokenizer("\n".join(own), return_tensors="pt")) for own in dialogues}
-    for own, result in zip(dialogues, scorer.score(dialogues), strict=True):
-        assert result.turn_scores == pytest.approx(plain[own].turn_scores[0].tolist(), abs=1e-4)
-    credits = [
-        pair_credit(
-            plain[texts(group.original)].score, [plain[texts(own)].score.item() for own in group.perturbed]
-        ).mean()
-        for group in groups
-    ]
-    assert sum(own.mean() for own in rank_pair_groups(scorer, groups)) == pytest.approx(
-        sum(credits), abs=0.001 * len(groups)
-    )
+        for utterances in dialogues:
+            plain[utterances] = scorer.model(**scorer.tokenizer("\n".join(utterances), return_tensors="pt"))
+    for utterances, result in zip(dialogues, scorer.score(dialogues), strict=True):
+        assert result.turn_scores == pytest.approx(plain[utterances].turn_scores[0].tolist(), abs=1e-4)
+
+    plain_credit = 0
+    for group in groups:
+        perturbed_scores = [plain[texts(turns)].score.item() for turns in group.perturbed]
+        plain_credit += pair_credit(plain[texts(group.original)].score, perturbed_scores).mean()
+    fast_credit = sum(credits.mean() for credits in rank_pair_groups(scorer, groups))
+    assert fast_credit == pytest.approx(plain_credit, abs=0.001 * len(groups))
 
 
 def test_switchboard(data):
-    turns = [turn for own in read_dialogues(data / "swda.zip", ReadOptions().quietly()) for turn in own.turns]
+    turns = []
+    for dialogue in read_dialogues(data / "swda.zip", ReadOptions().quietly()):
+        turns += dialogue.turns
     acts = Counter(turn.act for turn in turns)
     assert (len(turns), len(acts) - 1) == (223_606, 42)
     assert acts.most_common(4) == [("sd", 75_403), ("b", 38_381), ("sv", 26_527), (None, 18_691)]
@@ -83,14 +92,15 @@ def test_no_cue_of_a_real_film_is_lost_or_swallowed(data):
 
 
 def test_subtitles_read_the_same_in_every_encoding(data):
-    folder = data / "samples/subtitles"
-    said = {path.stem: tuple(texts(own.turns) for own in read_dialogues(path)) for path in folder.iterdir()}
-    assert len({own for name, own in said.items() if name.startswith("bom-")}) == 1
+    said = {}
+    for path in (data / "samples/subtitles").iterdir():
+        said[path.stem] = tuple(texts(dialogue.turns) for dialogue in read_dialogues(path))
+    assert len({dialogues for name, dialogues in said.items() if name.startswith("bom-")}) == 1
     assert said["utf-8"] == said["windows-1252"]
 
 
 def test_plays_and_cornell(data):
-    assert sum(len(own.turns) for own in read_dialogues(data / "films/plays.zip")) == 21_989
+    assert sum(len(scene.turns) for scene in read_dialogues(data / "films/plays.zip")) == 21_989
     assert len(list(read_dialogues(data / "samples/cornell"))) == 201
 
 
@@ -98,5 +108,6 @@ def test_real_chat_logs_are_filtered_without_loss(dicoh, data, tmp_path):
     for path in (data / "samples/chat_logs").iterdir():
         outputs = [tmp_path / f"{name}{path.suffix}" for name in ("kept", "rejects")]
         assert dicoh("filter", path, "-o", outputs[0], "--rejects", outputs[1], "--keep", "0.7").status == 0
-        before, after = (Counter(repr(own.fields) for own in read_dialogues(paths)) for paths in (path, outputs))
+        before = Counter(repr(dialogue.fields) for dialogue in read_dialogues(path))
+        after = Counter(repr(dialogue.fields) for dialogue in read_dialogues(outputs))
         assert before == after

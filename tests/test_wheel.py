@@ -21,9 +21,10 @@ def test_the_wheel_is_small_and_whole_and_scores_offline(dicoh, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     ignore = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "*.egg-info", "*venv*")
     shutil.copytree(ROOT, source, ignore=ignore)
-    expected = {
-        path.relative_to(source).as_posix() for own in PACKAGES for path in (source / own).rglob("*") if path.is_file()
-    }
+    expected = set()
+    for package in PACKAGES:
+        files = [path for path in (source / package).rglob("*") if path.is_file()]
+        expected.update(path.relative_to(source).as_posix() for path in files)
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
     )
