@@ -28,12 +28,13 @@ def ship(name: str, source: str) -> None:
     """Write a checkpoint into the package, less the files that it borrows from the default one or from its encoder."""
     # Imported only now, since the model's code includes the copies.
     from modeling_dicoh.model import folder
-    from modeling_dicoh.model.tokenizer_files import TOKENIZER_FILES
+    from modeling_dicoh.model.tokenizer_files import CHAT_TEMPLATE, TOKENIZER_FILES
     from modeling_dicoh.storage.loading import load_checkpoint
     from modeling_dicoh.storage.record import find_record
     from modeling_dicoh.storage.saving import collect_checkpoint
 
     model, tokenizer = load_checkpoint(source)
+    tokenizer.chat_template = CHAT_TEMPLATE
     files = collect_checkpoint(model, tokenizer, find_record(model))
     if name != "default":
         borrowed = [*model.code_files, folder.REQUIREMENTS_FILE, "model.safetensors.index.json"]

@@ -12,8 +12,8 @@ VOCABULARY_FILE = "tokenizer.json"
 SETTINGS_FILE = "tokenizer_config.json"
 TEMPLATE_FILE = "chat_template.jinja"
 TOKENIZER_FILES = (VOCABULARY_FILE, SETTINGS_FILE, TEMPLATE_FILE)
-# The template of format version 1 knew fewer roles than `Scorer` did. One that a user wrote is left alone.
-OUTDATED_TEMPLATE_SHA256 = "e2edc82d9a7c9d9790d46f0d5d290b59775cead43d6a63468f53d7e9451b0cd1"
+# The templates that earlier releases wrote, which knew fewer roles. One that a user wrote is left alone.
+OUTDATED_TEMPLATES = ("e2edc82d9a7c9d9790d46f0d5d290b59775cead43d6a63468f53d7e9451b0cd1",)
 
 _NAMES = {
     "text_fields": TEXT_FIELDS,
@@ -51,8 +51,8 @@ CHAT_TEMPLATE += _TEMPLATE_BODY
 
 
 def update_template(template: Any) -> Any:
-    """Return today's chat template in place of the outdated one, and any other as it is."""
-    if isinstance(template, str) and sha256(template.encode()).hexdigest() == OUTDATED_TEMPLATE_SHA256:
+    """Return today's chat template in place of an outdated one, and any other as it is."""
+    if isinstance(template, str) and sha256(template.encode()).hexdigest() in OUTDATED_TEMPLATES:
         return CHAT_TEMPLATE
     return template
 
