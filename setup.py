@@ -37,7 +37,7 @@ setup(
     # The floors are low, to fit beside trainers and servers that pin these libraries. CI tests on them too.
     install_requires=[
         "accelerate>=1.4,<2",
-        "beautifulsoup4>=4.13",
+        "beautifulsoup4>=4.13.3",
         "datasets>=4.0,<6",
         "evaluate>=0.4.6,<1",
         "huggingface_hub>=1.3,<3",
@@ -53,7 +53,7 @@ setup(
         "safetensors>=0.5",
         "scikit-learn>=1.6",
         "scipy>=1.15",
-        "tokenizers>=0.22",
+        "tokenizers>=0.22.1",
         "torch>=2.6,<3",
         "tqdm>=4.66.3",
         "transformers>=5.2,<6",

@@ -95,7 +95,12 @@ class PairModel(CompleteFolderModel):
         return self.encoder.word_vectors
 
     def match(self, contexts: Tensor, responses: Tensor, features: Tensor | None = None) -> Tensor:
-        """Return the logit of each exchange, from the encoder's vectors."""
+        """Return the logit of each exchange.
+
+        Args:
+            contexts, responses: ``(exchanges, hidden)``, the encoder's vectors.
+            features: As for :meth:`forward`.
+        """
         raise NotImplementedError
 
     def forward(
@@ -122,7 +127,11 @@ class PairModel(CompleteFolderModel):
 
 
 class WeightingModel(PairModel):
-    """Tells how much an exchange looks like the high-quality ones: a dense layer over both vectors and the features."""
+    """Tells how much an exchange looks like the high-quality ones: a dense layer over both vectors and the features.
+
+    Args:
+        config: A :class:`WeightingConfig`.
+    """
 
     config_class = WeightingConfig
 
@@ -143,7 +152,11 @@ class WeightingModel(PairModel):
 
 
 class DualEncoder(PairModel):
-    """Retrieves responses: the dot product of a response's vector with the one that its context predicts."""
+    """Retrieves responses: the dot product of a response's vector with the one that its context predicts.
+
+    Args:
+        config: A :class:`DualEncoderConfig`.
+    """
 
     config_class = DualEncoderConfig
 

@@ -173,7 +173,7 @@ class DiCohForCoherence(CompleteFolderModel):
         return self.pair_loss(output, lengths, pairs, acts)
 
     def forward_packed(self, batch: PackedDialogues) -> DiCohOutput:
-        """Score dialogues, encoding each distinct utterance once."""
+        """Score a ``batch`` that ``packing.pack`` made, encoding each distinct utterance once."""
         utterances = self.encoder(batch)
         fields = self.head(utterances, batch)
         return DiCohOutput(
@@ -184,13 +184,20 @@ class DiCohForCoherence(CompleteFolderModel):
         )
 
     def predict_acts(self, utterances: Utterances, batch: PackedDialogues) -> Tensor | None:
-        """Return the act logits of every turn, if the model was trained with acts."""
+        """Return the act logits of each turn in ``batch`` from its encoded ``utterances``, if the model has acts."""
         if self.act_head is None:
             return None
         return self.act_head(utterances.vectors).index_select(0, batch.turns)
 
     def pair_loss(self, output: DiCohOutput, dialogue_lengths: Tensor, pairs: Tensor, acts: Tensor | None) -> Tensor:
-        """Return the loss over ``pairs`` of (original, perturbed) rows: M-DiCoh's with ``acts``, else S-DiCoh's."""
+        """Return M-DiCoh's loss or, without ``acts``, S-DiCoh's.
+
+        Args:
+            output: What :meth:`forward_packed` returned.
+            dialogue_lengths: ``(dialogues,)``, each one's number of turns.
+            pairs: ``(pairs, 2)``, the rows of each original and of its perturbation.
+            acts: ``(turns,)``, the act of each turn, or -100 for none.
+        """
         original, perturbed = output["logits"][pairs, 0].unbind(dim=1)
         coherence = margin_loss(original, perturbed, self.config.margin).mean()
         if acts is None or self.loss_weights is None:
