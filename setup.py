@@ -32,7 +32,7 @@ setup(
     license_expression="Apache-2.0 AND CC-BY-NC-SA-4.0 AND PDDL-1.0",
     python_requires=">=3.11",
     packages=find_namespace_packages(include=["modeling_dicoh*", "dataset_scripts*"], exclude=["*.__pycache__"]),
-    package_data={"": ["*.yaml", "*.json", "*.safetensors", "*.jinja", "*.md", "*.txt", "py.typed"]},
+    package_data={"": ["*.yaml", "*.json", "*.safetensors", "*.jinja", "*.npy", "*.md", "*.txt", "py.typed"]},
     entry_points={"console_scripts": ["dicoh = modeling_dicoh.cli:script"]},
     # The floors are low, to fit beside trainers and servers that pin these libraries. CI tests on them too.
     install_requires=[
@@ -57,7 +57,7 @@ setup(
         "torch>=2.6,<3",
         "tqdm>=4.66.3",
         "transformers>=5.2,<6",
-        "webvtt-py>=0.5",
+        "webvtt-py>=0.5.1",
         "wrapt>=1.16",
     ],
     extras_require={

@@ -78,6 +78,8 @@ class WeightedTrainer(Trainer):
             raise ValueError("WeightedTrainer does not smooth labels. Leave out label_smoothing_factor.")
         # Given a loss function, Trainer counts tokens over accumulated batches and over devices.
         self.compute_loss_func = weighted_loss
+        # Early releases of Transformers 5 let Accelerate divide by the number of those batches once more.
+        self.accelerator.gradient_accumulation_steps = 1
 
     def _set_signature_columns_if_needed(self) -> None:
         """Keep ``token_weights``, which ``Trainer`` would drop because the model takes no such argument."""
