@@ -2,7 +2,7 @@
 
     python benchmarks/diagnostics.py --data DIR --model default
 
-With `--split validation` it reads no test split, no reported half of a rated set and nothing under `samples/`:
+With `--split validation` it measures on no test split, and on no reported half of a rated set or of the sample logs:
 use that to choose between models. With `--record` the figures go into the checkpoint's `training.json`.
 A sentence encoder's vectors go through training's cache, so that each utterance is encoded once.
 """
@@ -19,12 +19,12 @@ from dataset_scripts.perturbed.perturbations import Turns
 from dataset_scripts.splits import SplitRule, assign_splits
 from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.measurement import Measurement
-from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues
+from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues, evaluate_turn_ratings
 from modeling_dicoh.storage.record import read_record, write_record
-from modeling_dicoh.storage.shipped import RECOMMENDED_TURN_SCORE
 from modeling_dicoh.training.coherence.vector_cache import cache_vectors
 
 import probes
+import real_failures
 from workload import make_parser
 
 CHATS = ("self_dialogue", "topical_chat", "multiwoz", "schema_guided", "taskmaster4", "mt_bench_101")
@@ -37,7 +37,11 @@ RATED = (
     "grade_dailydialog_turns",
     "usr_personachat_turns",
 )
+RATED_BY_TURN = ("labelled/dbdc3", "ratings/conture", "ratings/mt_bench")
 TITLES = {
+    "dbdc3": "DBDC3",
+    "conture": "ConTurE",
+    "mt_bench": "MT-Bench, model-labelled",
     "dailydialog": "DailyDialog",
     "schema_guided": "Schema-Guided Dialogue",
     "dailydialog_plusplus_dev": "DailyDialog++",
@@ -73,6 +77,9 @@ def list_utterances(dialogues: Sequence[Dialogue]) -> list[Turns]:
 def run_evaluations(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
     """Yield the accuracy on perturbed dialogues, and the agreement with people's ratings."""
     protocol = Protocol(split=split, min_utterances=MIN_UTTERANCES, split_rule=read_split_rule(scorer))
+    for path in (data / f"{name}.jsonl.gz" for name in RATED_BY_TURN):
+        results = evaluate_turn_ratings(scorer, path.name.split(".")[0], list(read_dialogues(path)), protocol)
+        yield from (result for result in results if result.variant == "all" or result.threshold == 0.1)
     rated = [data / f"ratings/{name}.jsonl.gz" for name in RATED]
     yield from evaluate(scorer, [data / "dailydialog", *rated], protocol)
     yield from evaluate_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
@@ -82,38 +89,28 @@ def run_evaluations(scorer: Scorer, data: Path, split: str) -> Iterator[Measurem
         yield from evaluate(scorer, parallel, protocol)
 
 
-def choose_assistant_chats(
-    data: Path, split: str, chats: dict[str, list[Dialogue]]
-) -> tuple[list[Dialogue], list[Turns]]:
-    """Return whole chats with assistants, and exchanges of one prompt and one answer.
-
-    The real logs are kept for the test. For validation, two of the corpora in ``chats`` stand in for them.
-    """
-    if split == "test":
-        logs = list(read_dialogues(data / "samples/chat_logs"))
-        answers = list(read_dialogues(data / "samples/chat_logs/messages_array.json"))
-        return logs, [turns for turns in list_utterances(answers) if len(turns) == 2]
-    logs = chats["mt_bench_101"] + chats["taskmaster4"]
-    return logs, [turns[:2] for turns in list_utterances(chats["mt_bench_101"])]
-
-
-def run_probes(scorer: Scorer, data: Path, split: str, threshold: float) -> Iterator[tuple[str, probes.Figures]]:
+def run_probes(scorer: Scorer, data: Path, split: str) -> Iterator[tuple[str, probes.Figures]]:
     """Yield the name and the figures of each probe. A model that scores no turns has none."""
     if not scorer.model.config.has_turn_scores:
         return
-    rule = read_split_rule(scorer)
+    rule, threshold = read_split_rule(scorer), scorer.model.config.threshold
     daily = list_utterances(read_split(data / "dailydialog", split, rule))
     long_daily = [turns for turns in daily if len(turns) >= MIN_UTTERANCES]
     chats = {name: read_split(data / f"chat/{name}.jsonl.gz", split, rule) for name in CHATS}
     capped = [list_utterances(corpus[:MAX_DIALOGUES_PER_CORPUS]) for corpus in chats.values()]
     everything = daily + list_utterances(list(chain.from_iterable(chats.values())))
-    logs, exchanges = choose_assistant_chats(data, split, chats)
+    logs = real_failures.read_chat_logs(data / "samples/chat_logs", split)
+    answers = real_failures.read_chat_logs(data / "samples/chat_logs/messages_array.json", split)
+    exchanges = [turns for turns in list_utterances(answers) if len(turns) == 2]
 
     yield "locating", probes.measure_locating(scorer, long_daily)
     yield "copy", probes.measure_copying(scorer, long_daily, edited=False)
     yield "near_copy", probes.measure_copying(scorer, long_daily, edited=True)
     yield "mismatched_answers", probes.measure_mismatched_answers(scorer, exchanges, threshold)
-    yield "false_alarms", probes.measure_false_alarms(scorer, logs, threshold)
+    yield "false_alarms", real_failures.measure_chats_with_a_break(scorer, logs)
+    yield "agent_runs", real_failures.measure_chats_with_a_break(scorer, real_failures.read_agent_runs(data, split))
+    yield "strong_models", real_failures.measure_strong_models(scorer, data, split)
+    yield "plain_cases", real_failures.measure_plain_cases(scorer, split)
     yield "calibration_dailydialog", probes.measure_calibration(scorer, [daily])
     yield "calibration_chats", probes.measure_calibration(scorer, capped)
     yield "length_bias", probes.measure_length_bias(scorer, list(chain.from_iterable(capped)))
@@ -140,11 +137,13 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--model", default="default")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
-    parser.add_argument("--threshold", type=float, default=RECOMMENDED_TURN_SCORE)
+    parser.add_argument("--threshold", type=float, help="(default: the checkpoint's)")
     parser.add_argument("--record", action="store_true")
     arguments = parser.parse_args()
 
     scorer = Scorer.from_pretrained(arguments.model)
+    if arguments.threshold is not None:
+        scorer.model.config.threshold = arguments.threshold
     folder = Path(scorer.model.name_or_path)
     record = read_record(folder)
     if arguments.record and record is None:
@@ -155,12 +154,16 @@ def main() -> None:
         for result in run_evaluations(scorer, arguments.data, arguments.split):
             results.append(asdict(result) | {"title": TITLES[result.corpus]})
             figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"
-            print(f"{result.corpus} {result.task} {result.variant}: {figure}, n={result.count}", flush=True)
-        for name, figures in run_probes(scorer, arguments.data, arguments.split, arguments.threshold):
+            print(
+                f"{result.corpus} {result.task} {result.metric} {result.variant}: {figure}, n={result.count}",
+                flush=True,
+            )
+        for name, figures in run_probes(scorer, arguments.data, arguments.split):
             probe_figures[name] = make_plain(figures)
             print(f"{name}: " + ", ".join(f"{key} {value:.4g}" for key, value in figures.items()), flush=True)
     if arguments.record and record is not None:
-        write_record(folder, record | {"results": results, "probes": probe_figures, "threshold": arguments.threshold})
+        threshold = scorer.model.config.threshold
+        write_record(folder, record | {"results": results, "probes": probe_figures, "threshold": threshold})
 
 
 if __name__ == "__main__":

@@ -115,17 +115,6 @@ def measure_mismatched_answers(scorer: Scorer, exchanges: Sequence[Turns], thres
     }
 
 
-def measure_false_alarms(scorer: Scorer, chats: Sequence[Dialogue], threshold: float) -> Figures:
-    """Count the untouched chats whose weakest reply by the assistant falls below the threshold."""
-    results = scorer.score(chats, role="assistant")
-    weakest = np.array([result.weakest_score for result in results if result.score is not None])
-    return {
-        "flagged": 100 * np.mean(weakest < threshold),
-        "fifth_percentile": np.percentile(weakest, 5),
-        "count": len(weakest),
-    }
-
-
 def measure_calibration(scorer: Scorer, corpora: Sequence[Sequence[Turns]]) -> Figures:
     """Return the expected calibration error over equally wide bins, on half true and half replaced replies."""
     dialogues = []

@@ -20,7 +20,7 @@ from modeling_dicoh import Scorer
 from modeling_dicoh.model import DiCohForCoherence
 from modeling_dicoh.model.layers import Dense
 from modeling_dicoh.model.packing import PackedDialogues, pack
-from modeling_dicoh.storage.shipped import NAMES
+from modeling_dicoh.storage.shipped import FOLDERS
 from modeling_dicoh.tokenization.lexicon import Lexicon
 
 import minilm
@@ -60,7 +60,7 @@ def compare_with_minilm(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[
 
 def time_checkpoints(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
     """Time each shipped checkpoint. One that has a sentence encoder is also compared with that encoder alone."""
-    for name in NAMES:
+    for name in FOLDERS:
         scorer = Scorer.from_pretrained(name, device="cpu")
         has_word_vectors = scorer.model.encoder.has_word_vectors
         count = 5000 if has_word_vectors else 300

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .messages import Turn, find_spoken_places
+from .messages import Turn, find_spoken_places, list_utterances
 
 
 class Origin(NamedTuple):
@@ -26,6 +26,7 @@ class Dialogue:
         split: ``train``, ``validation`` or ``test``, where the input says so.
         fields: The record, or a table's first row, as it came.
         origin: How to write the dialogue back, where its form can be written.
+        turn_cells: From a table with one utterance a row, each turn's cell in the columns that rate it.
     """
 
     id: str | int
@@ -34,6 +35,7 @@ class Dialogue:
     split: str | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
+    turn_cells: Mapping[str, list[str]] = field(default_factory=dict)
 
     def spoken_places(self) -> list[int]:
         """Return the indices of the turns in which somebody says something."""
@@ -42,7 +44,7 @@ class Dialogue:
     @property
     def utterances(self) -> tuple[Turn, ...]:
         """The turns in which somebody says something."""
-        return tuple(self.turns[place] for place in self.spoken_places())
+        return list_utterances(self.turns, self.spoken_places())
 
 
 def texts(turns: Iterable[Turn]) -> tuple[str, ...]:

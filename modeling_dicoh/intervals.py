@@ -64,21 +64,23 @@ def spearman(scores: ArrayLike, ratings: ArrayLike) -> float:
     return float(np.corrcoef(stats.rankdata(scores), stats.rankdata(ratings))[0, 1])
 
 
-def spearman_estimate(scores: ArrayLike, ratings: ArrayLike, clusters: Sequence[Sequence[int]]) -> Estimate:
-    """Estimate Spearman's rank correlation between scores and ratings.
+def cluster_estimate(
+    statistic: Callable[..., float], columns: Sequence[ArrayLike], clusters: Sequence[Sequence[int] | NDArray]
+) -> Estimate:
+    """Estimate a statistic of items that come in groups.
 
     Args:
-        scores: The model's score for each item.
-        ratings: The rating of each item.
+        statistic: The function to estimate. It returns NaN where it is undefined.
+        columns: Its arguments, each with one value for each item.
         clusters: Groups of item indices. Each is resampled whole, because replies to one context are not independent.
     """
-    score_array, rating_array = np.asarray(scores, dtype=float), np.asarray(ratings, dtype=float)
+    arrays = [np.asarray(column, dtype=float) for column in columns]
     members = [np.asarray(cluster) for cluster in clusters]
 
-    def correlate(drawn_clusters: NDArray) -> float:
+    def compute(drawn_clusters: NDArray) -> float:
         items = np.concatenate([members[index] for index in drawn_clusters])
-        return spearman(score_array[items], rating_array[items])
+        return statistic(*(array[items] for array in arrays))
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", stats.DegenerateDataWarning)  # A resample of a tiny set may be constant.
-        return _bootstrap([np.arange(len(members))], correlate, vectorized=False)
+        return _bootstrap([np.arange(len(members))], compute, vectorized=False)

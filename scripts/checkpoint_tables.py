@@ -6,7 +6,7 @@ from pathlib import Path
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 from modeling_dicoh.reproduction.markdown import format_table, join_tables
 from modeling_dicoh.storage.record import RunRecord, read_record
-from modeling_dicoh.storage.shipped import NAMES
+from modeling_dicoh.storage.shipped import FOLDERS
 
 Cell = Callable[[RunRecord], str]  # Returns a checkpoint's text in one row, which is empty if it has no such figure.
 RATED = {
@@ -15,6 +15,7 @@ RATED = {
     "GRADE DailyDialog, replies": "grade_dailydialog_turns",
     "USR PersonaChat, replies": "usr_personachat_turns",
 }
+RATED_BY_TURN = {"DBDC3": "dbdc3", "ConTurE": "conture", "MT-Bench": "mt_bench"}
 LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
 
 
@@ -43,18 +44,53 @@ def show_spearman(corpus: str) -> Cell:
     return format_cell
 
 
+def show_rated(corpus: str, metric: str, threshold: float | None = None) -> Cell:
+    """Return a cell with one figure on rated replies, at the checkpoint's threshold or another."""
+
+    def format_cell(record: RunRecord) -> str:
+        for result in record["results"]:
+            is_at_threshold = result.get("threshold") == threshold if threshold else result["variant"] == "all"
+            if (result["corpus"], result["metric"]) == (corpus, metric) and is_at_threshold:
+                return f"{result['value']:.3f}" if metric == "auc" else f"{result['value']:.0f}%"
+        return ""
+
+    return format_cell
+
+
+def list_rated_rows() -> dict[str, Cell]:
+    rows = {f"{name}: AUC": show_rated(corpus, "auc") for name, corpus in RATED_BY_TURN.items()}
+    for name in ("DBDC3", "MT-Bench"):
+        for threshold, place in ((None, "its threshold"), (0.1, "0.1")):
+            for measure, metric in (("precision", "precision"), ("recall", "breaks-caught")):
+                rows[f"{name}: {measure} at {place}"] = show_rated(RATED_BY_TURN[name], metric, threshold=threshold)
+    rows["MT-Bench: a caught reply gets a right reason"] = show_rated("mt_bench", "right-reason")
+    return rows
+
+
 def show_probes(template: str) -> Cell:
     """Return a cell that fills in a template, whose fields are written ``{probe[figure]}``."""
 
     def format_cell(record: RunRecord) -> str:
-        if not record["probes"]:
+        try:
+            return template.format(**record["probes"])
+        except KeyError:  # The checkpoint has no such probe.
             return ""
-        return template.format(**record["probes"])
 
     return format_cell
 
 
 TABLES: dict[str, dict[str, Cell]] = {
+    "Real failures": list_rated_rows(),
+    "Sound replies and plain failures, at each checkpoint's threshold": {
+        "Sound replies of strong models that are flagged": show_probes("{strong_models[flagged]:.1f}%"),
+        "Agent's runs with a break": show_probes("{agent_runs[flagged]:.1f}%"),
+        "The same, without `--role assistant`": show_probes("{agent_runs[without_role]:.1f}%"),
+        "Sample chats with a break": show_probes("{false_alarms[flagged]:.1f}%"),
+        "Those chats, without `--role assistant`": show_probes("{false_alarms[without_role]:.1f}%"),
+        "Plain cases that are judged rightly": show_probes("{plain_cases[right]:.1f}%"),
+        "Mismatched answers: AUC": show_probes("{mismatched_answers[auc]:.3f}"),
+        "Mismatched answers that are caught": show_probes("{mismatched_answers[caught]:.1f}%"),
+    },
     "The original beats its perturbation (%): UO, UI, UR, EUO": {
         "DailyDialog": show_accuracy("dailydialog"),
         "Without those that overlap training": show_accuracy("dailydialog", variant="no-overlap"),
@@ -75,11 +111,6 @@ TABLES: dict[str, dict[str, Cell]] = {
             "{copy[original_wins]:.1f}, {near_copy[original_wins]:.1f}"
         ),
     },
-    "Chats with assistants, at the recommended threshold": {
-        "Mismatched answers: AUC": show_probes("{mismatched_answers[auc]:.3f}"),
-        "Mismatched answers that are caught": show_probes("{mismatched_answers[caught]:.1f}%"),
-        "Untouched chats that are flagged": show_probes("{false_alarms[flagged]:.1f}%"),
-    },
     "Biases": {
         "Calibration error: DailyDialog, the chat corpora": show_probes(
             "{calibration_dailydialog[error]:.3f}, {calibration_chats[error]:.3f}"
@@ -95,7 +126,7 @@ TABLES: dict[str, dict[str, Cell]] = {
 def format_checkpoint_tables(folder: Path) -> str:
     """Return the tables for the checkpoints in a folder. A table leaves out those that have none of its figures."""
     records = {}
-    for name in NAMES:
+    for name in FOLDERS:
         record = read_record(folder / name)
         if record is None:
             raise SystemExit(f"{folder / name}: it has no training.json. Restore the file.")

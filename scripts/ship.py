@@ -8,7 +8,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
+from modeling_dicoh.storage.shipped import CHECKPOINTS, FOLDERS
 
 ROOT = Path(__file__).parents[1]
 # The pipeline can import only its siblings, so it gets copies of these.
@@ -20,7 +20,8 @@ def render_copies() -> dict[Path, str]:
     copies = {}
     for source in SHARED_MODULES:
         header = f"# Generated from {source} by scripts/ship.py. Do not edit.\n"
-        copies[ROOT / "modeling_dicoh/model" / Path(source).name] = header + (ROOT / source).read_text("utf-8")
+        code = (ROOT / source).read_text("utf-8").replace("from dataset_scripts.messages ", "from .messages ")
+        copies[ROOT / "modeling_dicoh/model" / Path(source).name] = header + code
     return copies
 
 
@@ -52,16 +53,16 @@ def ship(name: str, source: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("name", nargs="?", choices=NAMES)
+    parser.add_argument("name", nargs="?", choices=FOLDERS)
     parser.add_argument("folder", nargs="?")
     arguments = parser.parse_args()
     for path, text in render_copies().items():
         path.write_text(text, "utf-8")
     if arguments.folder:
         ship(arguments.name, arguments.folder)
-    for name in NAMES:
+    for name in FOLDERS:
         if (CHECKPOINTS / name).exists():
-            ship(name, name)
+            ship(name, str(CHECKPOINTS / name))
     shutil.copyfile(CHECKPOINTS / "default/README.md", ROOT / "model_card.md")
 
 

@@ -81,10 +81,10 @@ def scorer():
 def load_shipped():
     """Loads a shipped checkpoint. Its sentence encoder, if it has one, comes from the user's own cache."""
     from modeling_dicoh import Scorer
-    from modeling_dicoh.storage.shipped import CHECKPOINTS
+    from modeling_dicoh.storage.locating import locate
 
     def load(name):
-        if encoder := json.loads((CHECKPOINTS / name / "config.json").read_text()).get("sentence_encoder"):
+        if encoder := json.loads((locate(name) / "config.json").read_text()).get("sentence_encoder"):
             folder = f"models--{encoder.replace('/', '--')}"
             if not any(USER_CACHE.glob(f"{folder}/snapshots/*/model.safetensors")):
                 (pytest.fail if os.environ.get("CI") else pytest.skip)(f"use --model {name} once, to fetch {encoder}")

@@ -55,6 +55,15 @@ def test_a_checkpoint_gives_the_scores_that_it_gave(stored, head, tmp_path):
     assert "| orders | validation |" in (tmp_path / "README.md").read_text("utf-8")
 
 
+@versions_with("signals")
+def test_a_checkpoint_with_the_signals_gives_the_results_that_it_gave(stored):
+    scorer = Scorer.from_pretrained(stored / "signals")
+    for expected in read_lines((stored / "signals-results.jsonl").read_text()):
+        (result,) = scorer.score([expected["messages"]])
+        assert result.turn_scores == pytest.approx(expected["turn_scores"], abs=1e-5)
+        assert result.breaks == expected["breaks"]
+
+
 @versions_with("unfinished")
 def test_an_unfinished_run_resumes(stored, tmp_path):
     folder = shutil.copytree(stored / "unfinished", tmp_path / "run")

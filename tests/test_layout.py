@@ -167,7 +167,7 @@ def test_a_new_field_of_the_result_needs_only_its_definition(tmp_path):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("scoring/result.py", "model/result.py"):  # The second is generated from the first.
         path = tmp_path / "modeling_dicoh" / name
-        text = re.sub(r"\n    warnings: list\[str\]\n", r"\g<0>    replies: int = 7\n", path.read_text("utf-8"))
+        text = re.sub(r"\n    breaks: .* = None\n", r"\g<0>    replies: int = 7\n", path.read_text("utf-8"))
         path.write_text(text, "utf-8")
     output = subprocess.check_output([sys.executable, "-c", EVERY_WAY_IN, json.dumps(HOTEL)], cwd=tmp_path)
     assert json.loads(output) == [7] * 5

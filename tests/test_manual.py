@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 from modeling_dicoh.storage.record import read_record
-from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
+from modeling_dicoh.storage.shipped import CHECKPOINTS, FOLDERS
 
 from chats import ROOT
 
@@ -26,13 +26,21 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in list_anchors(target), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", FOLDERS)
 def test_the_readme_repeats_the_recorded_figures(name):
     results = read_record(CHECKPOINTS / name)["results"]
-    agreement = [result["value"] for result in results if result["metric"] == "spearman"]
+    agreement = [result["value"] for result in results if result["task"].endswith("-ratings")]
     dailydialog = [result for result in results if result["corpus"] == "dailydialog"]
     accuracy = next(result["value"] for result in dailydialog if result["task"] == "ur")
     row = f"| `{name}` | {min(agreement):.2f} to {max(agreement):.2f} | {accuracy:.1f}% |"
+    assert row in (ROOT / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("corpus", ["mt_bench", "conture", "dbdc3"])
+def test_the_readme_repeats_the_figures_on_real_failures(corpus):
+    results = read_record(CHECKPOINTS / "default")["results"]
+    auc, _, precision, recall = [result for result in results if result["corpus"] == corpus][:4]
+    row = f"| {auc['value']:.2f} | {auc['rules_baseline']:.2f} | {precision['value']:.0f}% | {recall['value']:.0f}% |"
     assert row in (ROOT / "README.md").read_text("utf-8")
 
 

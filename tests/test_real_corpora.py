@@ -13,9 +13,9 @@ from dataset_scripts.forms.subtitle_cues import Cue, read_cues
 from dataset_scripts.perturbed.pairs import make_pair_groups
 from dataset_scripts.source import Source
 from modeling_dicoh.evaluation.accuracy import pair_credit, rank_pair_groups
-from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues
+from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues, evaluate_turn_ratings
 from modeling_dicoh.storage.record import find_record
-from modeling_dicoh.storage.shipped import NAMES
+from modeling_dicoh.storage.shipped import FOLDERS
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_dailydialog(dailydialog):
     assert [dialogue.id for dialogue in dailydialog if dialogue.turns[0].act is None] == ["train-7852"]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", FOLDERS)
 def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, name):
     scorer = load_shipped(name)
     (found,) = evaluate(scorer, [data / "ratings/usr_personachat_turns.jsonl.gz"], Protocol())
@@ -40,7 +40,7 @@ def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, n
     assert (found.count, found.value) == (recorded["count"], pytest.approx(recorded["value"], abs=0.002))
 
 
-@pytest.mark.parametrize("name", ["default", "commercial", "paper"])  # A sentence encoder would take minutes.
+@pytest.mark.parametrize("name", ["default", "dailydialog", "paper"])  # A sentence encoder would take minutes.
 def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, load_shipped, name):
     scorer = load_shipped(name)
     found = evaluate_dialogues(scorer, "dailydialog", dailydialog, Protocol(perturbations=["uo"], min_utterances=5))
@@ -48,6 +48,13 @@ def test_recorded_accuracy_is_what_the_checkpoint_reaches(dailydialog, load_ship
     assert [measurement.count for measurement in found] == [741, 547]
     for measurement, result in zip(found, recorded, strict=True):
         assert measurement.value == pytest.approx(result["value"], abs=0.05)
+
+
+def test_recorded_figures_on_real_failures_are_what_the_default_reaches(data, scorer):
+    chats = list(read_dialogues(data / "ratings/mt_bench.jsonl.gz"))
+    found = list(evaluate_turn_ratings(scorer, "mt_bench", chats, Protocol()))[:4]
+    recorded = [result["value"] for result in find_recorded(scorer, "mt_bench")[:4]]
+    assert [measurement.value for measurement in found] == pytest.approx(recorded, rel=0.03)
 
 
 def test_the_fast_path_gives_the_plain_model_s_scores(dailydialog, scorer):

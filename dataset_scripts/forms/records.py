@@ -6,7 +6,17 @@ from typing import Any
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
-from ..messages import ROLE_FIELDS, TEXT_FIELDS, MessageError, Turn, mark_unspoken, read_messages, read_name, read_text
+from ..messages import (
+    ROLE_FIELDS,
+    TEXT_FIELDS,
+    MessageError,
+    Turn,
+    mark_unspoken,
+    read_lines,
+    read_messages,
+    read_name,
+    read_text,
+)
 from ..splits import parse_split
 
 DIALOGUE_FIELDS = ("messages", "conversations", "utterances")
@@ -145,13 +155,15 @@ def _add_labels(turns: tuple[Turn, ...], record: Record) -> tuple[Turn, ...]:
     blank = [None] * len(turns)
     labelled = []
     for turn, speaker, act in zip(turns, speakers or blank, acts or blank, strict=True):
-        labelled.append(Turn(turn.text, read_name(speaker) or turn.speaker, read_name(act) or turn.act, turn.spoken))
+        labelled.append(Turn(turn.text, read_name(speaker) or turn.speaker, read_name(act) or turn.act, *turn[3:]))
     return mark_unspoken(labelled)
 
 
 def _read_turns(value: Any, field_label: str) -> tuple[Turn, ...]:
     if isinstance(value, str):
-        value = _unpack_text(value)
+        if not value.lstrip().startswith(('["', "[{", "[\n", "['")):
+            return read_lines(value.strip())
+        value = _parse_list(value)
     elif hasattr(value, "tolist"):
         value = value.tolist()
     if not isinstance(value, list | tuple):
@@ -159,11 +171,8 @@ def _read_turns(value: Any, field_label: str) -> tuple[Turn, ...]:
     return read_messages(value)
 
 
-def _unpack_text(text: str) -> Any:
-    """Read a dialogue that is kept in one string: a JSON list, or one utterance a line."""
-    if text.lstrip().startswith(('["', "[{", "[\n", "['")):
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError("the dialogue is text that looks like a list but is not JSON. Save it as JSON.") from error
-    return text.strip().split("\n")
+def _parse_list(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError("the dialogue is text that looks like a list but is not JSON. Save it as JSON.") from error

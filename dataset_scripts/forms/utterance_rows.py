@@ -8,6 +8,7 @@ from ..dialogue import Dialogue, Origin
 from ..errors import InputError
 from ..messages import Turn, mark_unspoken
 from ..options import ReadOptions
+from ..ratings import RATING_COLUMN, REASON_COLUMN
 from ..splits import parse_split
 from .records import DIALOGUE_FIELDS, find_exchange_fields, to_dialogue
 from .text_writers import format_json_line, make_record
@@ -177,6 +178,7 @@ def group_rows(sheet: Sheet, options: ReadOptions, format_name: str, layout: Any
             f'{sheet.label}: "{id_column}" differs in every row, so it does not group them into dialogues '
             f"(found {columns.quote_names()}). Use --dialogue-column."
         )
+    rating_columns = _find_rating_columns(columns.names)
     for dialogue_id, group in groups.items():
         first = group[0]
         yield Dialogue(
@@ -186,7 +188,18 @@ def group_rows(sheet: Sheet, options: ReadOptions, format_name: str, layout: Any
             split=parse_split(_get_cell(first, columns.split)),
             fields=dict(zip(columns.names, first.cells, strict=False)),
             origin=Origin(format_name, StoredRows(sheet.title, group), layout),
+            turn_cells={name: [row.cells[index] for row in group] for name, index in rating_columns.items()},
         )
+
+
+def _find_rating_columns(names: Sequence[str]) -> dict[str, int]:
+    """Return the index of the column of ratings and of that of reasons, in the singular or the plural."""
+    found = {}
+    for name in (RATING_COLUMN, REASON_COLUMN):
+        index = _find_column(names, None, (_normalise(name), _normalise(f"{name}s")))
+        if index is not None:
+            found[name] = index
+    return found
 
 
 def _find_columns(sheet: Sheet, options: ReadOptions) -> _Columns:

@@ -99,6 +99,17 @@ def perturb(
     return found
 
 
+def keep_setting(original: Turns, perturbed: Turns) -> Turns:
+    """Put a perturbation's texts and acts among the original's speakers and tool results.
+
+    Speakers that moved with their words would give a shuffle away to a model that reads them.
+    """
+    turns = []
+    for setting, turn in zip(original, perturbed, strict=True):
+        turns.append(Turn(turn.text, setting.speaker, turn.act, tool_result=setting.tool_result))
+    return tuple(turns)
+
+
 class ReplacementPool:
     """The utterances of a set of dialogues, from which ``ur`` draws."""
 

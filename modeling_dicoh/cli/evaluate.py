@@ -1,4 +1,4 @@
-"""Measure a model on perturbed dialogues, or against people's ratings."""
+"""Measure a model against ratings, and on perturbed dialogues."""
 
 import argparse
 import json
@@ -10,12 +10,30 @@ from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 from dataset_scripts.splits import SPLITS
 
 from ..evaluation.measurement import Measurement
+from ..plain_text import to_one_line
 from .arguments import add_inputs, add_model, add_pair_settings
 from .job import load_pair_scorer, open_job
 from .terminal import format_figure, format_interval, print_table, say
 
-HEADER = ("input", "split", "task", "measure", "count", "value", "95% interval", "length baseline")
-MEASURES = {"accuracy": "accuracy (%)", "spearman": "Spearman", "recall": "recall"}
+HEADER = ("input", "split", "task", "measure", "count", "value", "95% interval", "length baseline", "three rules")
+THRESHOLD_HEADER = (
+    "threshold",
+    "precision (%)",
+    "by the rules",
+    "by length",
+    "recall (%)",
+    "by the rules",
+    "by length",
+)
+MEASURES = {
+    "accuracy": "accuracy (%)",
+    "spearman": "Spearman",
+    "recall": "recall",
+    "auc": "AUC",
+    "precision": "precision (%)",
+    "breaks-caught": "recall (%)",
+    "right-reason": "right reason (%)",
+}
 OVERLAP_NOTES = {
     "dailydialog_plusplus_dev": "945 of its 1,028 contexts",
     "grade_dailydialog_turns": "66 of its 300 items",
@@ -42,17 +60,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def format_row(result: Measurement) -> tuple[str, ...]:
-    digits = 1 if result.metric == "accuracy" else 2
+    digits = 1 if "%" in MEASURES[result.metric] else 2
+    at_threshold = "" if result.threshold is None else f" at {result.threshold:.2g}"
     return (
         result.corpus,
         result.split if result.variant == "all" else f"{result.split}, {result.variant}",
         result.task,
-        MEASURES[result.metric],
+        MEASURES[result.metric] + at_threshold,
         f"{result.count:,}",
         format_figure(result.value, digits),
         format_interval(result.low, result.high, digits),
         format_figure(result.length_baseline, digits),
+        format_figure(result.rules_baseline, digits),
     )
+
+
+def print_figures(results: list[Measurement]) -> None:
+    """Print a row for each figure. A baseline that no figure has gets no column."""
+    results = [result for result in results if result.variant != "other-threshold"]
+    columns = len(HEADER)
+    if all(result.rules_baseline is None for result in results):
+        columns -= 1 + all(result.length_baseline is None for result in results)
+    print_table(HEADER[:columns], [format_row(result)[:columns] for result in results])
+
+
+def print_thresholds(results: list[Measurement]) -> None:
+    """Print precision and recall by threshold, in a table for each input that has rated replies."""
+    tables: dict[str, dict[float, list[str]]] = {}
+    for result in results:
+        if result.metric in ("precision", "breaks-caught") and result.threshold is not None:
+            label = f"{result.threshold:.2g}" + (" (stored)" if result.variant == "all" else "")
+            row = tables.setdefault(result.corpus, {}).setdefault(result.threshold, [label])
+            row += [format_figure(value, 1) for value in (result.value, result.rules_baseline, result.length_baseline)]
+    for corpus, rows in tables.items():
+        print(f"\n{to_one_line(corpus)}, by threshold. The baselines flag as many replies as the model does.")
+        print_table(THRESHOLD_HEADER, [rows[threshold] for threshold in sorted(rows)])
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -73,8 +115,8 @@ def run(arguments: argparse.Namespace) -> None:
             results = list(evaluate_retrieval(scorer, job.sources, protocol, job.options))
         else:
             results = list(evaluate(job.scorer, job.sources, protocol, job.options))
-        columns = None if any(result.length_baseline is not None for result in results) else -1
-        print_table(HEADER[:columns], [format_row(result)[:columns] for result in results])
+        print_figures(results)
+        print_thresholds(results)
         for name in sorted(OVERLAP_NOTES.keys() & {result.corpus for result in results}):
             say(f"{name}: {OVERLAP_NOTES[name]} are in DailyDialog's training split.")
         if arguments.output:

@@ -36,10 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _choose_colour(explained: "ExplainedTurn") -> str:
-    if explained.score is None:
-        return "dim"
     if explained.is_break:
         return "red"
+    if explained.score is None:
+        return "dim"
     if explained.score < DOUBTFUL_SCORE:
         return "yellow"
     return "green"
@@ -55,7 +55,7 @@ def _format_message(explained: "ExplainedTurn") -> "Text":
         text.append(f"{to_one_line(turn.speaker)}: ", "bold")
     text.append(escape_controls(turn.text), "" if turn.spoken else "dim")
     if explained.is_break:
-        text.append("  <- break", _choose_colour(explained))
+        text.append(f"  <- break: {explained.reason}" if explained.reason else "  <- break", _choose_colour(explained))
     elif explained.is_weakest:
         text.append("  <- weakest reply", _choose_colour(explained))
     return text
@@ -92,7 +92,7 @@ def _print_explanation(console: "Console", explanation: "Explanation") -> None:
     console.print(Text("\n").join([*lines, Text()]), soft_wrap=True)
 
 
-def _print_dialogues(job: Job, show: int | None, role: str | None) -> None:
+def _print_dialogues(job: Job, show: int | None) -> None:
     """Print the ``show`` worst dialogues, or all of them in order."""
     scored = job.scored_dialogues()
 
@@ -104,7 +104,7 @@ def _print_dialogues(job: Job, show: int | None, role: str | None) -> None:
     if show:
         scored = iter(survey_scores(scored, show).worst)
     for dialogue, result in scored:
-        _print_explanation(console, explain(job.scorer, dialogue, result, role))
+        _print_explanation(console, explain(job.scorer, dialogue, result))
     say(job.summary())
 
 
@@ -130,4 +130,4 @@ def run(arguments: argparse.Namespace) -> None:
         if output:
             _write_report(job, output, arguments.show or REPORT_DIALOGUES, arguments.role)
         else:
-            _print_dialogues(job, arguments.show, arguments.role)
+            _print_dialogues(job, arguments.show)

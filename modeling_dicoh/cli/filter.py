@@ -1,10 +1,9 @@
-"""Keep the coherent conversations of a file, in its own format."""
+"""Keep the conversations that have no break, in the file's own format."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from ..storage.shipped import RECOMMENDED_TURN_SCORE
 from .arguments import add_inputs, add_model, add_ray, number_parser
 from .job import open_job
 from .terminal import format_count, print_table, say
@@ -19,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="KEPT", help="NAME.jsonl asks for JSON Lines"
     )
     parser.add_argument("--rejects", type=Path, metavar="FILE", help="write the rejected dialogues here")
-    rule = parser.add_mutually_exclusive_group(required=True)
+    rules = parser.add_argument_group("rules", "without one, the dialogues that have a break are rejected")
+    rule = rules.add_mutually_exclusive_group()
     rule.add_argument(
         "--min-score", type=number_parser(float, 0, 1), metavar="X", help="keep dialogues that score at least X"
     )
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--min-turn-score",
         type=number_parser(float, 0, 1),
         metavar="X",
-        help=f"keep dialogues whose weakest reply scores at least X (recommended: {RECOMMENDED_TURN_SCORE})",
+        help="keep dialogues whose weakest reply scores at least X (0.1 rejects only plain breaks)",
     )
     rule.add_argument(
         "--keep", type=number_parser(parse_share, 0, 1), metavar="SHARE", help="keep this best share, as 0.8 or 80%%"
@@ -53,6 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
                 f"{'Rejected' if rule.reject_unjudged else 'Kept'} without judging: "
                 f"{summary.no_score:,} with no score, {summary.unknown_words:,} with mostly unknown words."
             )
+        if summary.by_reason:
+            counts = [(reason or "not known", f"{first:,}", f"{every:,}") for reason, first, every in summary.by_reason]
+            print_table(("reason", "dialogues, by first break", "breaks"), counts, sys.stderr)
         rows = []
         for band, total, rejected in summary.by_length:
             rows.append((band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}"))

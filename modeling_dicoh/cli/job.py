@@ -69,7 +69,7 @@ class Job:
     def __init__(self, arguments: argparse.Namespace, sources: list["Source"]) -> None:
         self.arguments = arguments
         self.sources = sources
-        self.skipped = self.total = self.unscored = self.unknown = self.without_role = 0
+        self.skipped = self.total = self.unscored = self.unknown = self.without_role = self.broken = 0
         self.score_sum = 0.0
         self.options = ReadOptions(
             column=arguments.column,
@@ -128,6 +128,7 @@ class Job:
     def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
         """Keep what the summary says of the results."""
         for result in self.with_progress(results):
+            self.broken += bool(result.breaks)
             if result.score is None:
                 self.unscored += 1
                 self.without_role += NO_REPLY_BY_ROLE in result.warnings
@@ -135,7 +136,7 @@ class Job:
                 self.score_sum += result.score
                 self.unknown += UNKNOWN_WORDS in result.warnings
             yield result
-        if self.without_role > 1 and self.unscored == self.total:
+        if self.without_role > 1 and self.unscored == self.total and not self.broken:
             raise InputError(f"no dialogue has a reply by {self.arguments.role!r}. Give --role a speaker of the input.")
 
     def with_progress(self, results: Iterable[Result]) -> Iterator[Result]:
@@ -176,6 +177,8 @@ class Job:
         parts = [f"Scored {format_count(self.total, 'dialogue')}"]
         if scored:
             parts.append(f"mean score {self.score_sum / scored:.2f}")
+        if self.broken:
+            parts.append(f"{self.broken:,} with a break")
         if self.unscored:
             parts.append(f"{self.unscored:,} with no score")
         if self.unknown:

@@ -1,4 +1,4 @@
-"""Score conversations, and find each one's weakest turn."""
+"""Score conversations, and find where and why they break."""
 
 import argparse
 import csv
@@ -20,6 +20,7 @@ from .job import open_job
 from .terminal import format_figure, print_table, say
 
 TABLE_ROWS = 1000  # Each such block is aligned by itself, so that a long input streams.
+HEADER = ("id", "score", "weakest turn", "breaks", "warnings")  # An empty column is left out.
 OTHER_FORMATS = (".parquet", ".xlsx", ".xls", ".tsv", ".html", ".zip")
 
 
@@ -58,15 +59,16 @@ def _to_cell(value: Any, hint: Any) -> Any:
 def show_table(results: Iterable[DialogueScore], stream: TextIO) -> None:
     rows = map(_format_row, results)
     while block := list(islice(rows, TABLE_ROWS)):
-        has_warnings = any(row[-1] for row in block)
-        print_table(("id", "score", "weakest turn", "warnings" if has_warnings else ""), block, stream)
+        shown = [index for index in range(len(HEADER)) if any(row[index] != "" for row in block)]
+        print_table([HEADER[index] for index in shown], [[row[index] for index in shown] for row in block], stream)
 
 
 def _format_row(result: DialogueScore) -> tuple[object, ...]:
     weakest = "-"
     if result.weakest_turn is not None:
         weakest = f"{result.weakest_turn} ({format_figure(result.weakest_score)})"
-    return result.id, format_figure(result.score), weakest, "; ".join(result.warnings)
+    breaks = ", ".join(f"{found['turn']} {found['reason'] or ''}".strip() for found in result.breaks or ())
+    return result.id, format_figure(result.score), weakest, breaks, "; ".join(result.warnings)
 
 
 def run(arguments: argparse.Namespace) -> None:

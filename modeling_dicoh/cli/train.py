@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe",
         metavar="NAME_OR_FILE",
         help="turn (the default), fine-tune (the default with --model), default, commercial, accurate, "
-        "multilingual, s-dicoh, m-dicoh, s-dicoh-switchboard, m-dicoh-switchboard, "
+        "multilingual, dailydialog, swaps, s-dicoh, m-dicoh, s-dicoh-switchboard, m-dicoh-switchboard, "
         "weighting (the default with --good), weighting-published, dual-encoder, dual-encoder-published, "
         "or a YAML file",
     )

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dataset_scripts.dialogue import Dialogue
-from dataset_scripts.messages import Turn, role_of
+from dataset_scripts.messages import Turn
 
 from ..scoring.result import DialogueScore, spread
 from ..scoring.scorer import Scorer
-from ..storage.shipped import RECOMMENDED_TURN_SCORE
 
 HISTOGRAM_BINS = 20
 Pieces = list[tuple[str, float]]
@@ -27,7 +26,8 @@ class ExplainedTurn:
         weight: The attention that the paper's head paid to it.
         pieces: Its whole text in pieces, each with its attention as a share of the highest in the turn.
         is_weakest: Whether it is the dialogue's weakest reply.
-        is_break: Whether it is a reply that scores below the recommended threshold.
+        is_break: Whether the dialogue breaks at it.
+        reason: Why, if the model says.
     """
 
     turn: Turn
@@ -37,6 +37,7 @@ class ExplainedTurn:
     pieces: Pieces
     is_weakest: bool
     is_break: bool
+    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,11 @@ class Survey:
     def add(self, result: DialogueScore) -> None:
         """Count one dialogue's result."""
         self.total += 1
+        self.with_break += bool(result.breaks)
         if result.score is None:
             self.unscored += 1
             return
         self.warned += bool(result.warnings)
-        self.with_break += _is_below_threshold(result.weakest_score)
         self.score_sum += result.score
         self.histogram[min(int(result.score * HISTOGRAM_BINS), HISTOGRAM_BINS - 1)] += 1
 
@@ -86,21 +87,19 @@ def survey_scores(scored: Iterable[tuple[Dialogue, DialogueScore]], show: int) -
     return survey
 
 
-def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Explanation:
+def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore) -> Explanation:
     """Describe each turn of a dialogue that has been scored.
 
     Args:
         scorer: The scorer that gave the result. It is run again for the acts and the attention.
         dialogue: The dialogue.
         result: Its scores.
-        role: Mark only this side's replies as breaks.
     """
     acts, weights, pieces = _inspect_turns(scorer, dialogue)
     scores = result.turn_scores or [None] * len(dialogue.turns)
-    replies = set(dialogue.spoken_places()[1:])
+    reasons = {found["turn"]: found["reason"] for found in result.breaks or ()}
     turns = []
     for place, (turn, score) in enumerate(zip(dialogue.turns, scores, strict=True)):
-        is_by_role = role is None or role_of(turn.speaker) == role_of(role)
         explained = ExplainedTurn(
             turn=turn,
             score=score,
@@ -108,14 +107,11 @@ def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore, role: str
             weight=weights[place],
             pieces=pieces[place],
             is_weakest=place == result.weakest_turn,
-            is_break=place in replies and is_by_role and _is_below_threshold(score),
+            is_break=place in reasons,
+            reason=reasons.get(place),
         )
         turns.append(explained)
     return Explanation(result, turns)
-
-
-def _is_below_threshold(turn_score: float | None) -> bool:
-    return turn_score is not None and turn_score < RECOMMENDED_TURN_SCORE
 
 
 def _inspect_turns(scorer: Scorer, dialogue: Dialogue) -> tuple[list[str | None], list[float | None], list[Pieces]]:

@@ -3,6 +3,7 @@
 import math
 from array import array
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from dataset_scripts.options import ReadOptions
 from dataset_scripts.output_checks import equals_piped_input, refuse_to_overwrite
 from dataset_scripts.outputs import Output
 
-from ..scoring.result import UNKNOWN_WORDS, DialogueScore
+from ..scoring.result import EMPTY_REASON, UNKNOWN_WORDS, DialogueScore
 
 LENGTH_BANDS = (0, 2, 3, 5, 9, 17, 33)  # Each band's least number of utterances.
 Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]
@@ -26,11 +27,13 @@ Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]
 
 @dataclass(frozen=True)
 class Rule:
-    """Decides which dialogues to keep, by exactly one of ``min_score``, ``min_turn_score`` and ``keep``.
+    """Decides which dialogues to keep, by one of ``min_score``, ``min_turn_score`` and ``keep``.
+
+    Without any of them, it keeps those that have no break.
 
     Attributes:
         min_score: Keep the dialogues that score at least this.
-        min_turn_score: Keep the dialogues whose weakest reply scores at least this.
+        min_turn_score: Keep the dialogues whose weakest reply scores at least this. An empty one scores zero.
         keep: Keep this share of the judged dialogues, best first. Of two that score the same, the earlier is kept.
         reject_unjudged: Reject the dialogues that have no score or an unknown-words warning, which are otherwise kept.
     """
@@ -42,14 +45,24 @@ class Rule:
 
     def __post_init__(self) -> None:
         given = [value for value in (self.min_score, self.min_turn_score, self.keep) if value is not None]
-        if len(given) != 1 or not 0 <= given[0] <= 1:
-            raise InputError("give one of min_score, min_turn_score and keep, from 0 to 1.")
+        if len(given) > 1 or not all(0 <= value <= 1 for value in given):
+            raise InputError("give at most one of min_score, min_turn_score and keep, from 0 to 1.")
+
+    @property
+    def goes_by_breaks(self) -> bool:
+        return self.min_score is None and self.min_turn_score is None and self.keep is None
 
     def measure(self, result: DialogueScore) -> float:
         """Return what the rule looks at, or NaN for a dialogue that cannot be judged."""
-        if self.min_turn_score is not None and result.turn_scores is None:
-            raise InputError("the paper's head gives no turn scores. Use --min-score, or the default model.")
-        figure = result.score if self.min_turn_score is None else result.weakest_score
+        figure = result.score
+        if self.goes_by_breaks or self.min_turn_score is not None:
+            if result.breaks is None:
+                raise InputError("the paper's head gives no turn scores. Use --min-score, or the default model.")
+            if any(found["reason"] == EMPTY_REASON for found in result.breaks):  # That takes no model, in any language.
+                return 0.0
+            figure = result.weakest_score
+            if self.goes_by_breaks and figure is not None:
+                figure = float(not result.breaks)
         if figure is None or UNKNOWN_WORDS in result.warnings:
             return math.nan
         return figure
@@ -57,7 +70,9 @@ class Rule:
     def decide(self, figures: np.ndarray) -> np.ndarray:
         """Tell for each dialogue, given what was measured, whether it is kept."""
         unjudged = np.isnan(figures)
-        if self.keep is None:
+        if self.goes_by_breaks:
+            kept = figures > 0
+        elif self.keep is None:
             kept = figures >= (self.min_score or self.min_turn_score or 0.0)
         else:
             kept = np.zeros(len(figures), dtype=bool)
@@ -73,6 +88,8 @@ class FilterSummary:
     no_score: int
     unknown_words: int
     by_length: list[tuple[str, int, int]]  # A band of lengths, its dialogues, and how many of them were rejected.
+    # Of the dialogues that were rejected for their breaks: a reason, those that first break for it, and all its breaks.
+    by_reason: list[tuple[str | None, int, int]]
 
 
 def filter_dialogues(
@@ -101,6 +118,8 @@ def filter_dialogues(
         outputs[False] = Output(rejects)
     figures, bands = array("d"), array("B")
     unknown_words = no_score = 0
+    first_reasons: Counter[str | None] = Counter()
+    all_reasons: Counter[str | None] = Counter()
 
     def inspect(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
         for dialogue in dialogues:
@@ -112,10 +131,12 @@ def filter_dialogues(
     with resolve_inputs(inputs) as sources:
         for result in score(inspect(read_dialogues(sources, options))):
             figures.append(rule.measure(result))
-            if result.score is None:
-                no_score += 1
-            elif UNKNOWN_WORDS in result.warnings:
-                unknown_words += 1
+            if math.isnan(figures[-1]):
+                no_score += result.score is None
+                unknown_words += result.score is not None
+            elif rule.goes_by_breaks and result.breaks:
+                first_reasons[result.breaks[0]["reason"]] += 1
+                all_reasons.update(found["reason"] for found in result.breaks)
         if not figures:
             raise InputError(f"{sources[0].label}: no valid dialogues in it. Mend the records.")
         decisions = rule.decide(np.asarray(figures))
@@ -126,7 +147,8 @@ def filter_dialogues(
 
     kept_count = int(decisions.sum())
     by_length = _count_by_length(np.asarray(bands), decisions)
-    return FilterSummary(kept_count, len(decisions) - kept_count, no_score, unknown_words, by_length)
+    by_reason = [(reason, first_reasons[reason], count) for reason, count in all_reasons.most_common()]
+    return FilterSummary(kept_count, len(decisions) - kept_count, no_score, unknown_words, by_length, by_reason)
 
 
 def _write(dialogues: Iterable[Dialogue], decisions: np.ndarray, outputs: dict[bool, Output], label: str) -> None:

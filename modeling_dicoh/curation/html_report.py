@@ -11,7 +11,6 @@ from dataset_scripts.dialogue import Dialogue
 
 from ..plain_text import escape_controls
 from ..scoring.scorer import Scorer
-from ..storage.shipped import RECOMMENDED_TURN_SCORE
 from .explanation import Explanation, Survey, explain
 
 TEMPLATE = Path(__file__).with_name("report.html.jinja")
@@ -26,16 +25,16 @@ def render_report(scorer: Scorer, survey: Survey, title: str, role: str | None) 
         scorer: The scorer that gave the survey's scores.
         survey: The distribution of the scores, and the dialogues to show.
         title: The name of the input, for the heading.
-        role: Mark only this side's replies as breaks.
+        role: The side whose replies were counted.
     """
     explanations: list[Explanation] = []
     size = 0
     for dialogue, result in survey.worst:
         if size > MAX_CHARACTERS:
             break
-        explanations.append(explain(scorer, dialogue, result, role))
+        explanations.append(explain(scorer, dialogue, result))
         size += sum(len(turn.text) for turn in dialogue.turns)
-    return _render_page(title, explanations, survey, role), len(explanations)
+    return _render_page(title, explanations, survey, role, scorer.model.config.threshold), len(explanations)
 
 
 def render_side_by_side(scorers: Mapping[str, Scorer], dialogue: Dialogue, title: str) -> str:
@@ -44,7 +43,7 @@ def render_side_by_side(scorers: Mapping[str, Scorer], dialogue: Dialogue, title
     for name, scorer in scorers.items():
         (result,) = scorer.score([dialogue])
         explanations.append(explain(scorer, dialogue, replace(result, id=name)))
-    return _render_page(title, explanations, survey=None, role=None)
+    return _render_page(title, explanations)
 
 
 def _escape_unless_markup(value: object) -> str:
@@ -55,7 +54,13 @@ def _has_word_attention(explanation: Explanation) -> bool:
     return any(share for turn in explanation.turns for _, share in turn.pieces)
 
 
-def _render_page(title: str, explanations: list[Explanation], survey: Survey | None, role: str | None) -> str:
+def _render_page(
+    title: str,
+    explanations: list[Explanation],
+    survey: Survey | None = None,
+    role: str | None = None,
+    threshold: float | None = None,
+) -> str:
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
@@ -69,5 +74,5 @@ def _render_page(title: str, explanations: list[Explanation], survey: Survey | N
         explanations=explanations,
         has_turn_scores=any(explanation.result.turn_scores is not None for explanation in explanations),
         has_attention=any(map(_has_word_attention, explanations)),
-        threshold=RECOMMENDED_TURN_SCORE,
+        threshold=threshold,
     )

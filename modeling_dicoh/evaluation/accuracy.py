@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dataset_scripts.perturbed.pairs import PairGroup
+from dataset_scripts.perturbed.perturbations import keep_setting
 
 from ..scoring.batching import make_batches
 from ..scoring.scorer import Scorer
@@ -36,7 +37,10 @@ def rank_pair_groups(scorer: Scorer, groups: Iterable[PairGroup]) -> list[NDArra
     for batch in make_batches(groups, lambda group: group.original * (1 + len(group.perturbed) // 2)):
         dialogues = []
         for group in batch:
-            dialogues += [group.original, *group.perturbed]
+            perturbations = group.perturbed
+            if scorer.model.config.has_signals:
+                perturbations = [keep_setting(group.original, turns) for turns in perturbations]
+            dialogues += [group.original, *perturbations]
         _, output = scorer.run(dialogues)
         # Logits are compared, because the sigmoid of the paper's unbounded score would round large ones to a tie.
         logits = iter(output["logits"][:, 0].tolist())

@@ -11,7 +11,7 @@ from dataset_scripts.errors import InputError
 from dataset_scripts.messages import Turn
 from dataset_scripts.splits import text_digest
 
-from ..intervals import mean_estimate, spearman, spearman_estimate
+from ..intervals import cluster_estimate, mean_estimate, spearman
 from ..scoring.result import DialogueScore
 from ..scoring.scorer import Scorer
 from .accuracy import pair_credit
@@ -71,7 +71,7 @@ def measure_rating_agreement(
         lengths.append(sum(len(turn.text.split()) for turn in dialogue.turns[rated_part]))
     _check_half(name, split, len(scores))
 
-    estimate = spearman_estimate(scores, ratings, list(clusters.values()))
+    estimate = cluster_estimate(spearman, [scores, ratings], list(clusters.values()))
     by_length = spearman(lengths, ratings)
     baseline = None if math.isnan(by_length) else by_length
     return Measurement(name, split, "spearman", f"{rated}-ratings", len(scores), *estimate, length_baseline=baseline)

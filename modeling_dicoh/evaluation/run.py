@@ -15,6 +15,7 @@ from dataset_scripts.perturbed.corpora import perturb_corpora
 from dataset_scripts.perturbed.folder import is_pairs_folder, read_pair_groups
 from dataset_scripts.perturbed.pairs import PairGroup
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
+from dataset_scripts.ratings import attach_all_ratings, has_ratings
 from dataset_scripts.source import Source
 from dataset_scripts.splits import SPLITS, SplitRule, assign_splits
 
@@ -25,6 +26,7 @@ from .held_out import TrainingHistory
 from .measurement import Measurement
 from .overlap import TrainingOverlap
 from .ratings import GOOD_REPLIES, RATING, has_rating, is_rated_set, measure_rating_agreement, measure_reply_accuracy
+from .turn_ratings import measure_turn_ratings
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +68,7 @@ def evaluate(
                 plain.append(source)
         corpora = TrainingHistory(scorer.model).group_as_in_training(read_corpora(plain, options))
     for name, dialogues in corpora.items():
+        yield from evaluate_turn_ratings(scorer, name, dialogues, protocol, options)
         if protocol.rated or is_rated_set(dialogues):
             rated = protocol.rated or ("turn" if shorten_name(name).endswith("_turns") else "dialogue")
             yield measure_rating_agreement(scorer, name, dialogues, protocol.split or "test", rated)
@@ -98,6 +101,20 @@ def _mentions(source: Source, field: str) -> bool:
         return source.entry.is_file() and f'"{field}":'.encode() in source.head()
     except UNREADABLE:
         return False  # The reader will name the cause.
+
+
+def evaluate_turn_ratings(
+    scorer: Scorer, name: str, dialogues: Sequence[Dialogue], protocol: Protocol, options: ReadOptions | None = None
+) -> Iterator[Measurement]:
+    """Measure the model against the ``turn_ratings`` of a corpus, if it has any."""
+    dialogues = attach_all_ratings(dialogues, options)
+    if not any(map(has_ratings, dialogues)):
+        return
+    if not scorer.model.config.has_turn_scores:
+        logger.warning("%s: its turn ratings are not used, because the paper's head scores no turns.", name)
+        return
+    split, chosen = TrainingHistory(scorer.model).select(name, dialogues, protocol.split, protocol.split_rule)
+    yield from measure_turn_ratings(scorer, name, split, list(filter(has_ratings, chosen)))
 
 
 def evaluate_dialogues(

@@ -1,7 +1,7 @@
 """A scorer in the form that Ray Data's ``map_batches`` takes."""
 
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 import pyarrow as pa
 
@@ -20,15 +20,21 @@ def to_arrow_type(hint: Any) -> pa.DataType:
         (hint,) = set(get_args(hint)) - {NoneType}
     if get_origin(hint) is list:
         return pa.list_(to_arrow_type(get_args(hint)[0]))
+    if is_typeddict(hint):
+        return pa.struct({name: to_arrow_type(part) for name, part in get_type_hints(hint).items()})
     return ARROW_TYPES[hint]
 
 
 # Declared, because a batch in which nothing has a score would otherwise get other types than the rest.
 COLUMNS = {name: to_arrow_type(hint) for name, hint in get_type_hints(DialogueScore).items() if name != "id"}
+# A batch that has a column of this name keeps it, and the result goes under the other.
+SPARE_NAMES = {"breaks": "dicoh_breaks"}
 
 
 class BatchScorer:
     """Adds each field of :class:`DialogueScore` but ``id`` to a batch, as a column. It loads the model once.
+
+    If the batch has a ``breaks`` column of its own, the result's is named ``dicoh_breaks``.
 
     Args:
         model, device: As for :meth:`Scorer.from_pretrained`.
@@ -54,9 +60,10 @@ class BatchScorer:
         """
         if not isinstance(batch, pa.Table):
             batch = pa.table({name: list(batch[name]) for name in batch})
-        if taken := [name for name in COLUMNS if name in batch.column_names]:
+        names = {name: SPARE_NAMES.get(name, name) if name in batch.column_names else name for name in COLUMNS}
+        if taken := [name for name in names.values() if name in batch.column_names]:
             raise InputError(f'the batch has a "{taken[0]}" column already. Rename it.')
         results = self._scorer.score(batch.to_pylist(), role=self._role, column=self._column)
         for name, kind in COLUMNS.items():
-            batch = batch.append_column(name, pa.array([getattr(result, name) for result in results], kind))
+            batch = batch.append_column(names[name], pa.array([getattr(result, name) for result in results], kind))
         return batch

@@ -24,7 +24,7 @@ from dataset_scripts.options import ReadOptions
 from dataset_scripts.source import Source
 
 from ..scoring.result import DialogueScore
-from ..storage.shipped import NAMES
+from ..storage.locating import is_shipped_name
 
 RETRIES = 3  # Ray's default is for ever, so a file that always kills its worker would hang the run.
 BLOCK_ROWS = 10_000
@@ -143,7 +143,7 @@ def score_on_ray(sources: Sequence[Source], options: ReadOptions, work: Work, ad
         address: The address of a Ray cluster, or ``local`` to start one on this machine.
     """
     parts = _describe_parts(sources)
-    if work.model and work.model not in NAMES and os.path.isdir(work.model):
+    if work.model and not is_shipped_name(work.model) and os.path.isdir(work.model):
         work = replace(work, model=os.path.abspath(work.model))
     with _connect(address) as resources:
         by_input = groupby(_run_workers(parts, options, work, resources), lambda row: row["input"])

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from .messages import number_speakers
+
 Utterance = TypeVar("Utterance", bound=Hashable)
+Turns = Sequence[Any]  # Of `Turn`, from the package or from its copy here.
+UNNAMED = 0  # In place of a speaker's number.
+TOOL_SPEAKER = -1  # In place of a speaker's number, marks a line that is a tool's result.
+NO_TOOL_RESULT = -1
 
 
 class PackedDialogues(NamedTuple):
@@ -18,9 +24,11 @@ class PackedDialogues(NamedTuple):
     utterance_lengths: Tensor  # (utterances,)
     turns: Tensor  # (turns,) the utterance at each turn, dialogues end to end
     dialogue_lengths: Tensor  # (dialogues,)
+    speakers: Tensor | None = None  # (turns,) each turn's speaker, numbered within its dialogue
+    tool_results: Tensor | None = None  # (turns,) the "utterance" that tools returned just before the turn
 
     def to(self, device: torch.device) -> "PackedDialogues":
-        return PackedDialogues(*(tensor.to(device) for tensor in self))
+        return self._replace(**{name: part.to(device) for name, part in self._asdict().items() if part is not None})
 
 
 class UtteranceIndex(dict[Utterance, int], Generic[Utterance]):
@@ -51,21 +59,47 @@ def pack(
     return PackedDialogues(words, utterance_lengths, turns, dialogue_lengths)
 
 
-def pack_lines(input_ids: Tensor, is_word: Tensor) -> PackedDialogues:
+def number_turns(dialogues: Iterable[Turns], index: UtteranceIndex[str]) -> tuple[Tensor, ...]:
+    """Return the fields of a batch from ``turns`` on, with speakers and tool results. New texts join ``index``."""
+    numbered, speakers, tool_results = [], [], []
+    for turns in dialogues:
+        numbered.append([index[turn.text] for turn in turns])
+        speakers.append(number_speakers(turns))
+        tool_results.append([index[turn.tool_result] if turn.tool_result else NO_TOOL_RESULT for turn in turns])
+    return *flatten(numbered), flatten(speakers)[0], flatten(tool_results)[0]
+
+
+def pack_turns(dialogues: Iterable[Turns], tokenize: Callable[[list[str]], Sequence[Sequence[int]]]) -> PackedDialogues:
+    """Pack dialogues as :func:`pack` does, with their speakers and tool results."""
+    index: UtteranceIndex[str] = UtteranceIndex()
+    fields = number_turns(dialogues, index)
+    return PackedDialogues(*flatten(tokenize(list(index))), *fields)
+
+
+def pack_lines(input_ids: Tensor, is_word: Tensor, speaker_ids: Tensor | None = None) -> PackedDialogues:
     """Pack rows of tokens in which every run of words is one utterance.
 
     Args:
         input_ids: A row of token ids for each dialogue.
         is_word: For each token, whether it is a word rather than a newline or padding.
+        speaker_ids: For each token, its speaker's number, ``UNNAMED`` or ``TOOL_SPEAKER``.
     """
+    if speaker_ids is None:
+        speaker_ids = torch.full_like(input_ids, UNNAMED)
     follows_word = torch.nn.functional.pad(is_word, (1, 0))[:, :-1]
     opens_utterance = is_word & ~follows_word
-    dialogue_lengths = opens_utterance.sum(dim=1)
+    dialogue_lengths = (opens_utterance & (speaker_ids != TOOL_SPEAKER)).sum(dim=1)
     if not dialogue_lengths.all():
         raise ValueError("a dialogue holds no words. Give one utterance a line.")
     utterance_lengths = torch.bincount(opens_utterance[is_word].cumsum(dim=0) - 1)
-    turns = torch.arange(len(utterance_lengths), device=input_ids.device)
-    return PackedDialogues(input_ids[is_word], utterance_lengths, turns, dialogue_lengths)
+
+    speakers, rows = speaker_ids[opens_utterance], opens_utterance.nonzero()[:, 0]  # (lines,)
+    turns = (speakers != TOOL_SPEAKER).nonzero()[:, 0]
+    before = (turns - 1).clamp(min=0)
+    follows_tool = (speakers[before] == TOOL_SPEAKER) & (rows[before] == rows[turns])
+    tool_results = torch.where(follows_tool, before, NO_TOOL_RESULT)
+    words = input_ids[is_word]
+    return PackedDialogues(words, utterance_lengths, turns, dialogue_lengths, speakers[turns], tool_results)
 
 
 def starts_of(lengths: Tensor) -> Tensor:

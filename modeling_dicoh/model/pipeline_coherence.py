@@ -7,8 +7,10 @@ from typing import Any
 import torch
 from transformers import Pipeline
 
-from .messages import Turn, find_spoken_places, match_role, read_messages
-from .result import NO_ROLE_WITHOUT_TURN_SCORES, Layout, spread, summarize
+from .configuration_dicoh import UNFITTED_THRESHOLD
+from .messages import find_spoken_places, list_utterances, number_speakers, read_lines, read_messages
+from .packing import TOOL_SPEAKER, UNNAMED
+from .result import NO_ROLE_WITHOUT_TURN_SCORES, BreakRule, Verdict, lay_out, spread, summarize
 
 # A pipeline is given no ids, and only the package has the vocabulary that tells unknown words.
 OMITTED_FIELDS = ("id", "warnings")
@@ -26,7 +28,7 @@ class DialogueCoherencePipeline(Pipeline):
 
     A dialogue is a list of chat messages or a string with one utterance a line. A list of dialogues is a batch, and
     inside a batch a dialogue may also be a list of strings. ``role="assistant"`` counts only that side's replies.
-    Each result has a ``label``, the scores that ``Scorer`` gives, and the predicted ``acts``.
+    Each result has a ``label``, the scores and ``breaks`` that ``Scorer`` gives, and the predicted ``acts``.
     """
 
     _load_tokenizer = True  # type: ignore[assignment]
@@ -39,6 +41,10 @@ class DialogueCoherencePipeline(Pipeline):
             inputs = _wrap(inputs) if isinstance(inputs[0], Mapping) else list(map(_wrap, inputs))
         return super().__call__(inputs, *args, **kwargs)
 
+    @property
+    def _has_signals(self) -> bool:
+        return getattr(self.model.config, "has_signals", False)  # The model may run on an older folder's own code.
+
     def _sanitize_parameters(self, role: str | None = None) -> tuple[dict, dict, dict]:  # type: ignore[override]
         if role is None:
             return {}, {}, {}
@@ -47,41 +53,57 @@ class DialogueCoherencePipeline(Pipeline):
         return {}, {}, {"role": role}
 
     def preprocess(self, dialogue: Any) -> dict[str, Any]:  # type: ignore[override]
-        messages = dialogue.split("\n") if isinstance(dialogue, str) else getattr(dialogue, "messages", dialogue)
-        if not isinstance(messages, list):
+        messages = getattr(dialogue, "messages", dialogue)
+        if not isinstance(messages, str | list):
             raise ValueError("a dialogue is a list of messages, or a string with one utterance a line.")
-        turns = read_messages(messages)
-        ids = []
-        for place in find_spoken_places(turns):
-            ids += [*self._tokenize(turns[place]), self.model.config.newline_token_id]
-        # The model refuses a dialogue without words, so it gets a stand-in whose score is not used.
-        return {"input_ids": torch.tensor([ids or [self.model.config.unk_token_id]]), "read": Conversation(list(turns))}
+        turns = read_lines(messages) if isinstance(messages, str) else read_messages(messages)
+        utterances = list_utterances(turns, find_spoken_places(turns))
+        lines = []
+        for turn, speaker in zip(utterances, number_speakers(utterances), strict=True):
+            if turn.tool_result and self._has_signals:
+                lines.append((turn.tool_result, TOOL_SPEAKER))
+            lines.append((turn.text, speaker))
 
-    def _tokenize(self, turn: Turn) -> list[int]:
+        input_ids, speaker_ids = [], []
+        # The model refuses a dialogue without words, so it gets a stand-in whose score is not used.
+        for text, speaker in lines or [("", UNNAMED)]:
+            ids = [*self._tokenize(text), self.model.config.newline_token_id]
+            input_ids += ids
+            speaker_ids += [speaker] * len(ids)
+        tensors = {"input_ids": torch.tensor([input_ids]), "speaker_ids": torch.tensor([speaker_ids])}
+        return {**tensors, "read": Conversation(list(turns))}
+
+    def _tokenize(self, text: str) -> list[int]:
         assert self.tokenizer is not None
         # A newline would end the utterance, and the tokenizer refuses lone surrogates, which JSON escapes can hold.
-        line = " ".join(turn.text.split()).encode("utf-8", "replace").decode()
+        line = " ".join(text.split()).encode("utf-8", "replace").decode()
         return self.tokenizer(line)["input_ids"] or [self.model.config.unk_token_id]
 
     def _forward(self, inputs: dict[str, Any]) -> dict[str, Any]:  # type: ignore[override]
-        output = self.model(inputs["input_ids"])
-        tensors = {name: output[name] for name in ("logits", "turn_scores", "act_logits") if name in output}
+        speakers = {"speaker_ids": inputs["speaker_ids"]} if self._has_signals else {}
+        output = self.model(inputs["input_ids"], **speakers)
+        names = ("logits", "turn_scores", "act_logits", "reason_logits")
+        tensors = {name: output[name] for name in names if name in output}
         return tensors | {"read": inputs["read"]}
 
     def postprocess(self, output: dict[str, Any], role: str | None = None) -> dict[str, Any]:  # type: ignore[override]
         turns = output["read"].messages
-        places = find_spoken_places(turns)
+        config, layout = self.model.config, lay_out(turns, role)
+        places, reasons = layout.places, None
+        if "reason_logits" in output:
+            reasons = output["reason_logits"][0, : len(places)].argmax(dim=1).tolist()
         if "turn_scores" in output:
             scores = output["turn_scores"][0, : len(places)].tolist()
         else:
             scores = output["logits"].double().sigmoid().item()
-        result = summarize(0, Layout(len(turns), places, match_role(turns, role)), scores, is_unknown=False)
+        rule = BreakRule(getattr(config, "threshold", UNFITTED_THRESHOLD), getattr(config, "reason_labels", ()))
+        result = summarize(0, layout, Verdict(scores, reasons), rule)
         fields = {name: value for name, value in result.to_dict().items() if name not in OMITTED_FIELDS}
 
         acts = None
         if "act_logits" in output:
             predicted = output["act_logits"][0, : len(places)].argmax(dim=1).tolist()
-            acts = spread([self.model.config.act_labels[act] for act in predicted], places, len(turns))
+            acts = spread([config.act_labels[act] for act in predicted], places, len(turns))
         return {"label": "coherent", **fields, "acts": acts}
 
 

@@ -9,9 +9,10 @@ from torch.nn.functional import embedding, embedding_bag, gelu, logsigmoid, norm
 
 from .configuration_dicoh import DiCohConfig
 from .encoder import COSINE_SCALE, Utterances
+from .failure_signals import Evidence, FailureSignals, compare_with_tools, gather_evidence
 from .layers import CausalLSTM, Dense, apply_in_blocks
 from .packing import PackedDialogues, offsets_in, starts_of, sum_within
-from .word_overlap import CONTEXT_TURNS, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap
+from .word_overlap import CONTEXT_TURNS, EDIT_FEATURES, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap
 
 
 class Reading(NamedTuple):
@@ -26,6 +27,7 @@ class Reading(NamedTuple):
     context_topics: Tensor  # (turns, embedding)
     earlier: Tensor  # (turns, CONTEXT_TURNS) the utterance 1, 2, ... turns back; -1 before the opening
     overlap: WordOverlap | None
+    evidence: Evidence | None  # For the failure signals.
 
 
 def _take_cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) -> Tensor:
@@ -47,7 +49,7 @@ def _find_earlier_utterances(batch: PackedDialogues) -> Tensor:
 
 
 class TurnHead(nn.Module):
-    """Matches a reply with its context by learned vectors, by topic and by shared words."""
+    """Matches a reply with its context by learned vectors, by topic and by shared words, and says why it breaks."""
 
     def __init__(self, config: DiCohConfig) -> None:
         super().__init__()
@@ -67,6 +69,8 @@ class TurnHead(nn.Module):
         self.signals = Dense(overlap_features + 2 * RECENT_TURNS + 2, hidden)
         self.output = nn.Sequential(Dense(hidden, hidden // 2), nn.GELU(), Dense(hidden // 2, 1))
         self.opening = nn.Sequential(Dense(hidden, hidden // 4), nn.GELU(), Dense(hidden // 4, 1))
+        self.failures = FailureSignals(config) if config.has_signals else None
+        self.reasons = Dense(hidden, len(config.reason_labels)) if config.reason_labels else None
         self.dropout = nn.Dropout(config.dropout)
         # Log slope and intercept for the logits of replies, fitted on validation data.
         self.calibration: Tensor
@@ -74,22 +78,28 @@ class TurnHead(nn.Module):
 
     def forward(self, utterances: Utterances, batch: PackedDialogues) -> dict[str, Tensor]:
         """Return each turn's score and the logit of their geometric mean, as fields of the model's output."""
-        turn_logits = self._judge_every_turn(self.read(utterances, batch), batch)
+        reading = self.read(utterances, batch)
+        turns = torch.arange(len(batch.turns), device=batch.turns.device)
+        verdicts = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
+        turn_logits = self.calibration[0].exp() * verdicts[:, 0] + self.calibration[1]
+        openings = starts_of(batch.dialogue_lengths)
+        turn_logits = turn_logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
+
         log_score = sum_within(logsigmoid(turn_logits), batch.dialogue_lengths) / batch.dialogue_lengths
         logits = log_score - torch.log(-torch.expm1(log_score))
-        return {"logits": logits[:, None], "turn_scores": turn_logits.sigmoid()}
-
-    def _judge_every_turn(self, reading: Reading, batch: PackedDialogues) -> Tensor:
-        turns = torch.arange(len(batch.turns), device=batch.turns.device)
-        logits = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
-        logits = self.calibration[0].exp() * logits + self.calibration[1]
-        openings = starts_of(batch.dialogue_lengths)
-        return logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
+        fields = {"logits": logits[:, None], "turn_scores": turn_logits.sigmoid()}
+        if self.reasons:
+            fields["reason_logits"] = verdicts[:, 1:].index_fill(0, openings, 0.0)
+        return fields
 
     def read(self, utterances: Utterances, batch: PackedDialogues) -> Reading:
         """Compute all that depends on an utterance alone or on a context alone."""
         means = utterances.means
         vectors = apply_in_blocks(self._make_vectors, utterances.vectors, utterances.ends, means)
+        evidence = None
+        if self.failures:
+            evidence = gather_evidence(batch, self.config)
+            vectors = vectors + self.failures.form(evidence.forms.to(means.dtype))
         topics = nn.functional.pad(apply_in_blocks(self._make_topics, means), (0, 0, 0, 1))
         earlier = _find_earlier_utterances(batch)
 
@@ -106,6 +116,7 @@ class TurnHead(nn.Module):
             context_topics=normalize(embedding_bag(earlier % len(topics), topics, mode="sum")),
             earlier=earlier,
             overlap=None if self.config.multilingual else WordOverlap(batch, self.config),
+            evidence=evidence,
         )
 
     def _make_vectors(self, pooled: Tensor, ends: Tensor, means: Tensor) -> Tensor:
@@ -118,7 +129,7 @@ class TurnHead(nn.Module):
         return self.query(torch.cat([states, previous], dim=1))
 
     def judge(self, reading: Reading, replies: Tensor, turns: Tensor) -> Tensor:
-        """Return the uncalibrated logit that each reply is the right one at its turn.
+        """Return a row for each reply: the uncalibrated logit that it is sound at its turn, then one for each reason.
 
         Args:
             reading: The batch, from :meth:`read`.
@@ -130,7 +141,10 @@ class TurnHead(nn.Module):
         products = embedding(replies, reading.keys) * embedding(turns, reading.queries)
         signals = []
         if reading.overlap:
-            signals.append(reading.overlap.features(replies, turns, earlier))
+            overlap, edits = reading.overlap.features(replies, turns, earlier)
+            signals.append(overlap)
+        else:
+            edits = torch.zeros(len(replies), EDIT_FEATURES, device=replies.device)
         signals += [
             COSINE_SCALE * _take_cosines(reading.topics, replies, reading.topics, recent % len(reading.topics)),
             COSINE_SCALE * _take_cosines(reading.topics, replies, reading.context_topics, turns[:, None]),
@@ -143,7 +157,13 @@ class TurnHead(nn.Module):
             + self.products(products)
             + self.signals(torch.cat(signals, dim=1).to(products.dtype))
         )
-        return self.output(gelu(hidden))[:, 0].float()
+        if self.failures and reading.evidence:
+            tools = compare_with_tools(reading.evidence, reading.overlap, reading.topics, replies, turns)
+            hidden = hidden + self.failures(reading.evidence, replies, turns, earlier, edits, tools)
+        hidden = gelu(hidden)
+        if self.reasons:
+            return torch.cat([self.output(hidden), self.reasons(hidden)], dim=1).float()
+        return self.output(hidden).float()
 
     def judge_openings(self, reading: Reading, utterances: Tensor) -> Tensor:
         """Return the logit that each utterance opens a conversation."""

@@ -1,13 +1,16 @@
 """Defines what scoring says about one dialogue.
 
 Every output takes its fields from :class:`DialogueScore`. The pipeline ships beside the weights and cannot import the
-package, so ``scripts/ship.py`` gives it a copy of this module. That is why it imports only the standard library.
+package, so ``scripts/ship.py`` gives it a copy of this module. Besides the standard library, it may import only the
+module that reads messages, which is copied too.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+from dataset_scripts.messages import Turn, find_empty_replies, find_spoken_places, match_role
 
 UNKNOWN_WORDS = (
     "unknown words: most of the text is not English that the model knows, so the scores mean little; "
@@ -18,7 +21,15 @@ NO_REPLY_BY_ROLE = "no score: no reply by the chosen role"
 NO_ROLE_WITHOUT_TURN_SCORES = (
     "the paper's head scores whole dialogues, so no role can be chosen. Use the default model."
 )
+EMPTY_REASON = "empty"
 SMALLEST_SCORE = 1e-30  # float32 rounds a very low probability to zero, which has no logarithm.
+
+
+class Break(TypedDict):
+    """A reply at which a dialogue breaks."""
+
+    turn: int  # Its index among the messages.
+    reason: str | None  # None from a checkpoint that was not taught reasons.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +43,8 @@ class DialogueScore:
             opens a conversation); ``None`` for one that is not scored. The paper's head gives no list.
         weakest_turn: The index of the lowest-scoring reply.
         warnings: Reasons to distrust the scores, or why there are none.
+        breaks: In order, the ``turn`` and the ``reason`` of each reply that is empty or scores below the checkpoint's
+            threshold. The paper's head gives no list.
     """
 
     id: str | int
@@ -39,6 +52,7 @@ class DialogueScore:
     turn_scores: list[float | None] | None
     weakest_turn: int | None
     warnings: list[str]
+    breaks: list[Break] | None = None
 
     @property
     def weakest_score(self) -> float | None:
@@ -58,21 +72,43 @@ class Layout(NamedTuple):
     message_count: int
     places: Sequence[int]  # The index of each spoken message.
     is_by_role: Sequence[bool] | None  # For each message, whether the chosen role speaks it. None without a role.
+    empty_places: Sequence[int]  # The index of each reply that holds nothing.
 
 
-def summarize(
-    dialogue_id: str | int, layout: Layout, scores: list[float] | float | None, is_unknown: bool
-) -> DialogueScore:
+class Verdict(NamedTuple):
+    """What the model gave for one dialogue."""
+
+    scores: list[float] | float | None  # One for each spoken message or, from the paper's head, one for the dialogue.
+    reasons: Sequence[int] | None = None  # For each spoken message, its likeliest reason among the rule's labels.
+    is_unknown: bool = False  # Whether the dialogue is mostly in words that the model does not know.
+
+
+class BreakRule(NamedTuple):
+    """What a checkpoint calls a break, and how it names the reasons."""
+
+    threshold: float
+    reason_labels: Sequence[str]
+
+
+def lay_out(turns: Sequence[Turn], role: str | None) -> Layout:
+    """Find which of a dialogue's messages are spoken, empty, and by ``role``."""
+    places = find_spoken_places(turns)
+    return Layout(len(turns), places, match_role(turns, role), find_empty_replies(turns, places))
+
+
+def summarize(dialogue_id: str | int, layout: Layout, verdict: Verdict, rule: BreakRule) -> DialogueScore:
     """Make a dialogue's result from what the model gave for it.
 
     Args:
         dialogue_id: The result's ``id``.
         layout: The dialogue's messages.
-        scores: A score for each spoken message or, from the paper's head, one for the whole dialogue.
-        is_unknown: Whether the dialogue is mostly in words that the model does not know.
+        verdict: The model's scores and reasons.
+        rule: The checkpoint's threshold and reasons.
     """
-    score = turn_scores = weakest_turn = None
+    scores = verdict.scores
+    score = turn_scores = weakest_turn = breaks = None
     if isinstance(scores, list):
+        breaks = _find_breaks(layout, scores, verdict.reasons, rule)
         turn_scores = spread(scores, layout.places, layout.message_count)
         replies = layout.places[1:]
         if layout.is_by_role is not None:
@@ -85,13 +121,24 @@ def summarize(
         score = scores
 
     warnings = []
-    if is_unknown:
+    if verdict.is_unknown:
         warnings.append(UNKNOWN_WORDS)
     if len(layout.places) < 2:
         warnings.append(TOO_SHORT)
     elif score is None:
         warnings.append(NO_REPLY_BY_ROLE)
-    return DialogueScore(dialogue_id, score, turn_scores, weakest_turn, warnings)
+    return DialogueScore(dialogue_id, score, turn_scores, weakest_turn, warnings, breaks)
+
+
+def _find_breaks(layout: Layout, scores: list[float], reasons: Sequence[int] | None, rule: BreakRule) -> list[Break]:
+    breaks = [Break(turn=place, reason=EMPTY_REASON) for place in layout.empty_places]
+    for index in range(1, len(scores)):
+        if scores[index] < rule.threshold:
+            reason = rule.reason_labels[reasons[index]] if reasons else None
+            breaks.append(Break(turn=layout.places[index], reason=reason))
+    if layout.is_by_role is not None:
+        breaks = [found for found in breaks if layout.is_by_role[found["turn"]]]
+    return sorted(breaks, key=lambda found: found["turn"])
 
 
 def spread(values: Sequence, places: Sequence[int], length: int) -> list:

@@ -10,13 +10,14 @@ from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
-from dataset_scripts.messages import Turn, match_role
+from dataset_scripts.messages import Turn, list_utterances
 from dataset_scripts.objects import as_dialogues
 
 from ..hub.push import Destination, push_model
 from ..model import DiCohForCoherence
+from ..model.form_signals import MARKS
 from ..model.modeling_coherence import DiCohOutput
-from ..model.packing import PackedDialogues, pack
+from ..model.packing import PackedDialogues, pack, pack_turns
 from ..storage.loading import choose_device, load_checkpoint
 from ..storage.locating import Checkpoint
 from ..storage.saving import save_complete_folder
@@ -24,7 +25,7 @@ from ..tokenization.lexicon import Lexicon
 from ..tokenization.subwords import SubwordLexicon
 from .batching import make_batches
 from .forking import limit_threads_after_fork
-from .result import NO_ROLE_WITHOUT_TURN_SCORES, DialogueScore, Layout, summarize
+from .result import NO_ROLE_WITHOUT_TURN_SCORES, BreakRule, DialogueScore, Verdict, lay_out, summarize
 from .unknown_words import UnknownWords
 
 
@@ -84,7 +85,7 @@ class Scorer:
         Args:
             dialogues: A list, a ``Dataset`` or any iterable. Each item is a list of strings, a list of chat
                 messages, or a record in one of the forms that ``dicoh score`` reads from JSON.
-            role: Count only this side's replies towards ``score`` and ``weakest_turn``.
+            role: Count only this side's replies towards ``score``, ``weakest_turn`` and ``breaks``.
             column: The field of each record that holds its dialogue, where it has an unusual name.
 
         Returns:
@@ -108,21 +109,18 @@ class Scorer:
     def _score_batch(self, dialogues: list[Dialogue], role: str | None) -> Iterator[DialogueScore]:
         layouts, spoken = [], []
         for dialogue in dialogues:
-            places = dialogue.spoken_places()
-            layouts.append(Layout(len(dialogue.turns), places, match_role(dialogue.turns, role)))
-            if places:
-                spoken.append([dialogue.turns[place] for place in places])
-
-        judged = self._judge(spoken)
-        for dialogue, layout in zip(dialogues, layouts, strict=True):
+            layout = lay_out(dialogue.turns, role)
+            layouts.append(layout)
             if layout.places:
-                yield summarize(dialogue.id, layout, *next(judged))
-            else:
-                no_scores: list[float] | None = [] if self.model.config.has_turn_scores else None
-                yield summarize(dialogue.id, layout, no_scores, is_unknown=False)
+                spoken.append(list_utterances(dialogue.turns, layout.places))
 
-    def _judge(self, dialogues: list[list[Turn]]) -> Iterator[tuple[list[float] | float, bool]]:
-        """Yield each dialogue's scores, and whether it is mostly in unknown words."""
+        config, verdicts = self.model.config, self._judge(spoken)
+        rule = BreakRule(config.threshold, config.reason_labels)
+        no_scores = Verdict([] if config.has_turn_scores else None)
+        for dialogue, layout in zip(dialogues, layouts, strict=True):
+            yield summarize(dialogue.id, layout, next(verdicts) if layout.places else no_scores, rule)
+
+    def _judge(self, dialogues: Sequence[Sequence[Turn]]) -> Iterator[Verdict]:
         batch, output = self.run(dialogues)
         if self.model.config.multilingual:
             are_unknown = [False] * len(dialogues)
@@ -130,12 +128,27 @@ class Scorer:
             are_unknown = self._unknown_words.are_mostly_unknown(map(texts, dialogues), batch)
 
         if output.turn_scores is None:
-            yield from zip(output["logits"][:, 0].cpu().double().sigmoid().tolist(), are_unknown, strict=True)
+            scores = output["logits"][:, 0].cpu().double().sigmoid().tolist()
+            for score, is_unknown in zip(scores, are_unknown, strict=True):
+                yield Verdict(score, None, is_unknown)
             return
+        reasons = [] if output.reason_logits is None else output.reason_logits.argmax(dim=1).tolist()
         turn_scores, start = output.turn_scores.tolist(), 0
         for turns, is_unknown in zip(dialogues, are_unknown, strict=True):
-            yield turn_scores[start : start + len(turns)], is_unknown
-            start += len(turns)
+            end = start + len(turns)
+            scores = turn_scores[start:end]
+            yield Verdict(scores, reasons[start:end], is_unknown and self._is_unknown_without_leaks(turns, scores))
+            start = end
+
+    def _is_unknown_without_leaks(self, turns: Sequence[Turn], scores: Sequence[float]) -> bool:
+        """Leave out the breaks that leak a template, whose marks would otherwise excuse them as unknown words."""
+        config, rest = self.model.config, [turns[0].text]
+        for turn, score in zip(turns[1:], scores[1:], strict=True):
+            if score >= config.threshold or not any(mark in turn.text for mark in MARKS["templates"]):
+                rest.append(turn.text)
+        if not config.has_signals or len(rest) == len(turns):
+            return True
+        return self._unknown_words.are_mostly_unknown([rest], pack([rest], self.lexicon.encode))[0]
 
     @cached_property
     def _unknown_words(self) -> UnknownWords:
@@ -144,6 +157,9 @@ class Scorer:
 
     def run(self, dialogues: Sequence[Sequence[Turn]]) -> tuple[PackedDialogues, DiCohOutput]:
         """Internal: pack one batch of spoken turns, and return it with the model's output for it."""
-        batch = pack(map(texts, dialogues), self.lexicon.encode)
+        if self.model.config.has_signals:
+            batch = pack_turns(dialogues, self.lexicon.encode)
+        else:
+            batch = pack(map(texts, dialogues), self.lexicon.encode)
         with torch.inference_mode():
             return batch, self.model.forward_packed(batch.to(self.model.device))

@@ -17,7 +17,14 @@ from .record import RunRecord
 
 TEMPLATES = Path(__file__).with_name("templates")
 # For each metric: how a card names it, its id on the Hub, and its decimal places.
-METRICS = {"accuracy": ("Accuracy (%)", "accuracy", 1), "spearman": ("Spearman", "spearmanr", 2)}
+METRICS = {
+    "accuracy": ("Accuracy (%)", "accuracy", 1),
+    "spearman": ("Spearman", "spearmanr", 2),
+    "auc": ("AUC", "roc_auc", 2),
+    "precision": ("Precision at the threshold (%)", "precision", 1),
+    "breaks-caught": ("Recall at the threshold (%)", "recall", 1),
+    "right-reason": ("Right reason (%)", "accuracy", 1),
+}
 WIDGET_EXAMPLES = {
     "A conversation that holds together": (
         "Hi, I'd like a room for two nights.",
@@ -84,7 +91,7 @@ def render_card(model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, 
 def _list_results(record: RunRecord) -> list[dict[str, Any]]:
     """Return what was measured on the finished model; failing that, the validation of the epoch that was kept."""
     if record["results"]:
-        return record["results"]
+        return [result for result in record["results"] if result.get("variant") != "other-threshold"]
     results = []
     for corpus, tasks in record["epochs"][record["best_epoch"] - 1]["validation"].items():
         for task, value in tasks.items():

@@ -8,19 +8,28 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from dataset_scripts.errors import InputError, first_line
 
-from ..model.folder import ENCODER_FOLDER, SEEN_FILE
-from .shipped import CHECKPOINTS, NAMES
+from ..model.folder import ENCODER_FOLDER, SEEN_FILE, WEIGHTS_FILE
+from .shipped import ALIASES, CHECKPOINTS, LATER_NAMES, NAMES
 
 Checkpoint = str | os.PathLike[str] | None
 CHOICES = f"Use {', '.join(NAMES)}, a trained folder or a Hub id."
 DOWNLOADED_FILES = ("*.json", "*.safetensors", "*.jinja", "*.md", SEEN_FILE, f"{ENCODER_FOLDER}/*")
 
 
+def is_shipped_name(checkpoint: Checkpoint) -> bool:
+    """Tell whether a name stands for a shipped checkpoint. Write ``./name`` for a folder that it would hide."""
+    if checkpoint in LATER_NAMES:
+        return not Path(str(checkpoint), WEIGHTS_FILE).is_file()
+    return checkpoint in NAMES
+
+
 def locate(checkpoint: Checkpoint) -> Path:
-    """Return a checkpoint's folder, downloading it if need be. A shipped name wins over a folder; write ``./name``."""
-    if checkpoint is None or checkpoint in NAMES:
-        return CHECKPOINTS / (checkpoint or "default")
+    """Return a checkpoint's folder, downloading it if need be."""
+    if checkpoint is None:
+        return CHECKPOINTS / "default"
     name = os.fspath(checkpoint)
+    if is_shipped_name(checkpoint):
+        return CHECKPOINTS / ALIASES.get(name, name)
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     if name.count("/") != 1 or Path(name).exists():

@@ -3,7 +3,11 @@
 from pathlib import Path
 
 CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
-NAMES = ("default", "commercial", "accurate", "multilingual", "paper")
+NAMES = ("default", "commercial", "accurate", "multilingual", "dailydialog", "paper")
+ALIASES = {"commercial": "default"}
+FOLDERS = tuple(name for name in NAMES if name not in ALIASES)
+# Programs may have used these for their own checkpoints before the package did, so such a folder wins.
+LATER_NAMES = ("dailydialog",)
 DEFAULT_CHECKPOINT = str(CHECKPOINTS / "default")
 """The path of the default checkpoint: a complete folder. The others borrow its word vectors."""
 
@@ -12,6 +16,3 @@ COHERENCE_MEASUREMENT = str(_EVALUATE_MODULES / "coherence.py")
 """For ``evaluate.load``: dialogues in, scores out."""
 PAIRWISE_ACCURACY_METRIC = str(_EVALUATE_MODULES / "pairwise_accuracy.py")
 """For ``evaluate.load``: the share of pairs that are ranked correctly."""
-
-RECOMMENDED_TURN_SCORE = 0.1
-"""A reply that scores below this is reported as a break. ``docs/scores.md`` says how it was chosen."""

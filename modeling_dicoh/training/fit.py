@@ -21,7 +21,7 @@ from ..storage.record import hide_local_path, read_record
 from ..storage.saving import save_complete_folder
 from ..storage.seen import read_seen
 from .loop import TrainingLoop
-from .provenance import credit_corpora, make_record
+from .provenance import credit_corpora, join_credits, make_record
 from .recipe import parse_recipe
 from .recipe_files import SHIPPED_BASES, RecipeFiles
 from .state import STATE_FILE, Progress, read_progress
@@ -58,13 +58,16 @@ def fit(task: Task, run: Run) -> None:
     }
     progress = find_progress(folder) or Progress(settings | {SHIPPED_BASES: run.shipped_bases})
     _check_settings(folder, progress.settings, settings)
-    model.config.credits = [*(model.config.credits or ()), *credit_corpora(task.uses, task.recipe.credits)]
+    credits = credit_corpora(task.uses, task.recipe.credits)
+    model.config.credits = join_credits(model.config.credits or [], credits)
 
     if (folder / RECORD_FILE).exists() and not (folder / STATE_FILE).exists():
         logger.info("%s is already finished.", folder)
         finished, _ = load_any_checkpoint(folder)
         torch.nn.Module.to(model, accelerator.device).load_state_dict(finished.state_dict())
         model.config.credits = finished.config.credits
+        record = read_record(folder) or {}
+        task.finish(record["epochs"][record["best_epoch"] - 1], is_main_process=False)
     else:
         accelerator.wait_for_everyone()  # Nobody writes to the folder before all have looked at it.
         try:
@@ -101,6 +104,7 @@ def _train_and_save(task: Task, run: Run, progress: Progress, accelerator: Accel
 
     start_tracking(accelerator, folder, run.tracker, task.recipe, progress.step)
     TrainingLoop(task, accelerator, run.precision).run(folder, progress)
+    task.finish(progress.best_epoch, accelerator.is_main_process)
     for tracker in accelerator.trackers:
         tracker.finish()
     if accelerator.is_main_process:

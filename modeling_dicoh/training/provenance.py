@@ -49,6 +49,12 @@ def credit_corpora(uses: Sequence[CorpusUse], stated: Mapping[str, CorpusCredit]
     return list(credits.values())
 
 
+def join_credits(earlier: Sequence[Mapping[str, Any]], credits: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Return a checkpoint's credits and a new run's. One that the run repeats, but for its size, is given once."""
+    repeated = [{**credit, "dialogues": None} for credit in credits]
+    return [*(credit for credit in earlier if {**credit, "dialogues": None} not in repeated), *credits]
+
+
 def make_record(
     model: CompleteFolderModel,
     uses: Sequence[CorpusUse],

@@ -45,6 +45,8 @@ class Architecture(Settings):
     margin: PositiveFloat = 1.0
     sentence_encoder: Annotated[str, Field(min_length=1)] | None = None
     multilingual: bool = False
+    edge_words: PositiveInt | None = None
+    signals: bool = False  # Stands for the config's `mark_ids` and `reason_labels`.
 
     @field_validator("multilingual")
     @classmethod
@@ -52,6 +54,11 @@ class Architecture(Settings):
         if multilingual and not info.data.get("sentence_encoder"):
             raise ValueError("it needs a sentence_encoder")
         return multilingual
+
+    @field_validator("signals")
+    @classmethod
+    def _only_with_the_turn_head(cls, signals: bool, info: ValidationInfo) -> bool:
+        return signals and info.data.get("head") == "turn"
 
 
 class WrongReplies(Settings):
@@ -66,6 +73,17 @@ class WrongReplies(Settings):
     garbled: NonNegativeFloat = 0.0
 
 
+class Failures(Settings):
+    """How many spoilt replies of each kind the turn head sees for each true one, on average."""
+
+    loop: NonNegativeFloat = 0.0
+    cut: NonNegativeFloat = 0.0
+    leak: NonNegativeFloat = 0.0
+    error: NonNegativeFloat = 0.0
+    scrap: NonNegativeFloat = 0.0
+    echo: NonNegativeFloat = 0.0
+
+
 class LossWeights(Settings):
     """The turn head's losses. The paper's head learns its own weights."""
 
@@ -75,6 +93,8 @@ class LossWeights(Settings):
     retrieval: NonNegativeFloat = 0.0
     openings: NonNegativeFloat = 0.1
     acts: NonNegativeFloat = 0.1
+    ratings: NonNegativeFloat = 0.0
+    reasons: NonNegativeFloat = 0.0
 
 
 class Schedule(Settings):
@@ -106,11 +126,15 @@ class Recipe(Schedule):
     corpus_passes: dict[str, PositiveFloat] = {}
 
     wrong_replies: WrongReplies = WrongReplies()
+    failures: Failures = Failures()
     losses: LossWeights = LossWeights()
     label_smoothing: Annotated[float, Field(ge=0, lt=0.5)] = 0.0
     word_dropout: Share = 0.0
     punctuation_dropout: Share = 0.0
     merged_turns: Share = 0.0
+    split_turns: Share = 0.0
+    tool_results: Share = 0.0
+    break_precision: Share = 0.9
 
     dialogues_per_batch: PositiveInt = 16
     validation_dialogues: PositiveInt = 1000

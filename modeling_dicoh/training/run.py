@@ -127,7 +127,7 @@ def _load_coherence_task(
         if not acts and recipe.model.head == "paper":
             logger.warning("The dialogues have no act labels, so this trains S-DiCoh: the coherence loss alone.")
     if start:
-        scorer = Scorer(continue_model(start.model, recipe, acts), start.tokenizer)
+        scorer = Scorer(continue_model(start.model, start.tokenizer, recipe, acts), start.tokenizer)
     else:
         scorer = Scorer(*create_model(recipe, acts, vectors))
     return CoherenceTask(scorer, corpora, recipe)

@@ -33,3 +33,6 @@ class Task(Protocol):
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
         """Return the ``accuracy`` (%) that chooses the best epoch and, under ``validation``, its parts by corpus."""
+
+    def finish(self, best_epoch: dict[str, Any], is_main_process: bool) -> None:
+        """Put into the model's config what validation found for the epoch that is kept."""

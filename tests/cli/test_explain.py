@@ -13,7 +13,7 @@ def test_the_terminal_shows_scores_acts_and_the_break(dicoh, scorer, tmp_path):
     (result,) = scorer.score([BROKEN])
     assert lines[0] == f"x: score {result.score:.2f}"
     assert lines[2].split()[:4] == ["1", f"{result.turn_scores[1]:.2f}", "question", "assistant:"]
-    assert [line.split()[0] for line in lines if line.endswith("<- break")] == ["3"]
+    assert [line.split()[0] for line in lines if line.endswith("<- break: unrelated")] == ["3"]
 
 
 def test_escapes_and_markup_stay_text_on_the_terminal(dicoh, tmp_path):
@@ -22,7 +22,7 @@ def test_escapes_and_markup_stay_text_on_the_terminal(dicoh, tmp_path):
     assert out.count(r"[bold]so…[/bold] \x1b[2J \u202e") == 3
 
 
-@pytest.mark.parametrize("model", ["default", "commercial", "paper"])
+@pytest.mark.parametrize("model", ["default", "dailydialog", "paper"])
 def test_the_report_in_a_browser(browser, dicoh, tmp_path, model):
     hostile = {"id": HOSTILE, "utterances": [HOSTILE, "Hm."], "speakers": [HOSTILE, "B"]}
     records = [{"utterances": utterances} for utterances in (HOTEL, [], BROKEN, ["Hi."])]

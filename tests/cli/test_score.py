@@ -21,7 +21,7 @@ def chats(tmp_path):
 def test_piped_output_is_one_unrounded_record_a_dialogue(dicoh, scorer, chats):
     outcome = dicoh("score", chats)
     assert outcome.records == [result.to_dict() for result in scorer.score(read_lines(chats.read_text()))]
-    assert list(outcome.records[0]) == ["id", "score", "turn_scores", "weakest_turn", "warnings"]
+    assert list(outcome.records[0]) == ["id", "score", "turn_scores", "weakest_turn", "warnings", "breaks"]
     assert outcome.err.startswith("Scored 2 dialogues")
 
 
@@ -35,8 +35,8 @@ def test_a_terminal_gets_a_table_in_which_escapes_stay_text(dicoh, tmp_path, mon
     header, row = dicoh(
         "score", write_lines(tmp_path / "a.jsonl", [{"id": "\x1b[2J\n", "utterances": BROKEN}])
     ).out.splitlines()
-    assert header.split() == ["id", "score", "weakest", "turn"]
-    assert row.split()[::2] == [r"\x1b[2J\n", "3"]
+    assert header.split() == ["id", "score", "weakest", "turn", "breaks"]
+    assert row.split()[:6:2] == [r"\x1b[2J\n", "3", "3"]
 
 
 def test_a_formula_stays_text_in_csv(dicoh, tmp_path):

@@ -11,7 +11,7 @@ from dataset_scripts.messages import Turn
 from dataset_scripts.splits import assign_splits
 from modeling_dicoh import COHERENCE_MEASUREMENT, PAIRWISE_ACCURACY_METRIC, Scorer, train
 from modeling_dicoh.evaluation.overlap import TrainingOverlap
-from modeling_dicoh.intervals import mean_estimate, spearman_estimate
+from modeling_dicoh.intervals import cluster_estimate, mean_estimate, spearman
 
 from chats import BROKEN, HOTEL, ROOT, messages, orders, read_lines, write_lines
 
@@ -170,8 +170,8 @@ def test_the_interval_of_a_mean_matches_the_normal_one():
 
 def test_copies_within_a_context_do_not_narrow_the_interval():
     scores, ratings = np.random.default_rng(0).random((2, 30))
-    once = spearman_estimate(scores, ratings, [[index] for index in range(30)])
-    copied = spearman_estimate(scores.repeat(5), ratings.repeat(5), np.arange(150).reshape(30, 5).tolist())
+    once = cluster_estimate(spearman, [scores, ratings], [[index] for index in range(30)])
+    copied = cluster_estimate(spearman, [scores.repeat(5), ratings.repeat(5)], np.arange(150).reshape(30, 5).tolist())
     assert copied == pytest.approx(once)
 
 

@@ -29,7 +29,7 @@ def interrupt(log, message):
 
 
 NOISE = "Penguins raise their chicks on the ice."
-# Each says HOTEL, and nothing else.
+# In each, people say HOTEL and nothing else.
 LOGS = {
     "ipython": interrupt(messages(HOTEL), {"role": "ipython", "content": NOISE}),
     "model": relabel("user", "model"),
@@ -60,7 +60,9 @@ def handler():
 
 def assert_same_result(found, expected):
     for name, value in expected.to_dict().items():
-        if name not in OMITTED_FIELDS:
+        if name == "breaks":
+            assert found[name] == value
+        elif name not in OMITTED_FIELDS:
             assert found[name] == pytest.approx(value, abs=1e-5), name
 
 
@@ -88,7 +90,10 @@ def test_the_dialogue_pipeline_agrees_with_the_scorer(pipe, scorer, batch_size, 
 def test_every_way_in_gives_one_answer(dicoh, pipe, handler, scorer, tmp_path, name, role):
     log = LOGS[name]
     (expected,) = scorer.score([log], role=role)
-    spoken = scorer.score([messages(HOTEL)], role=role)[0]
+    plain = messages(HOTEL)
+    if name in ("ipython", "capitals", "sharegpt"):
+        plain = interrupt(plain, {"role": "tool", "content": NOISE})
+    spoken = scorer.score([plain], role=role)[0]
     assert expected.score == pytest.approx(spoken.score, abs=1e-5)
 
     flags = ["--role", role] if role else []

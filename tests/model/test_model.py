@@ -63,7 +63,7 @@ def test_the_score_is_the_geometric_mean_of_the_turn_scores(turns):
 def test_word_overlap_counts_what_sets_count(dialogues):
     batch, model = pack(dialogues, list), make_tiny_model("turn")
     reading = model.head.read(model.encoder(batch), batch)
-    features = reading.overlap.features(batch.turns, torch.arange(len(batch.turns)), reading.earlier)
+    features, _ = reading.overlap.features(batch.turns, torch.arange(len(batch.turns)), reading.earlier)
     counts = features.view(len(batch.turns), -1, len(HALF_WEIGHT_RANKS))[:, : RECENT_TURNS + 1, 0].expm1().round()
     expected = []
     for turns in dialogues:

@@ -14,7 +14,7 @@ from modeling_dicoh import BatchScorer, PairScorer, Scorer
 from modeling_dicoh.model.layers import BLOCK_ROWS
 from modeling_dicoh.scoring import batching
 from modeling_dicoh.scoring.result import NO_REPLY_BY_ROLE, TOO_SHORT, UNKNOWN_WORDS
-from modeling_dicoh.storage.shipped import NAMES, RECOMMENDED_TURN_SCORE
+from modeling_dicoh.storage.shipped import NAMES
 
 from chats import BROKEN, GERMAN, HOTEL, ROOT, messages
 
@@ -28,7 +28,7 @@ def test_each_shipped_checkpoint_prefers_the_true_order(load_shipped, name):
 def test_the_break_is_found(scorer):
     (result,) = scorer.score([BROKEN])
     assert result.weakest_turn == 3
-    assert result.weakest_score < RECOMMENDED_TURN_SCORE
+    assert result.weakest_score < 0.1
     assert result.score == pytest.approx(math.prod(result.turn_scores) ** (1 / 5))
 
 
@@ -36,7 +36,7 @@ def test_the_break_is_found(scorer):
 def test_the_checkpoints_on_an_encoder_find_it_too(load_shipped, name):
     broken, german = load_shipped(name).score([BROKEN, GERMAN])
     assert broken.weakest_turn == 3
-    assert broken.weakest_score < RECOMMENDED_TURN_SCORE
+    assert broken.weakest_score < 0.1
     assert german.warnings == ([] if name == "multilingual" else [UNKNOWN_WORDS])
 
 
@@ -50,7 +50,7 @@ def test_the_checkpoints_on_an_encoder_find_it_too(load_shipped, name):
 )
 def test_the_multilingual_checkpoint_tells_an_answer_from_a_stray_remark(load_shipped, question, answer, stray):
     true, wrong = load_shipped("multilingual").score([[question, answer], [question, stray]])
-    assert wrong.turn_scores[1] < RECOMMENDED_TURN_SCORE < true.turn_scores[1]
+    assert wrong.turn_scores[1] < 0.1 < true.turn_scores[1]
 
 
 def test_the_opening_is_never_the_weakest_turn(scorer):
@@ -71,7 +71,7 @@ def test_repeats_that_people_make_are_no_breaks(scorer, chat):
 
 
 def test_a_bot_that_loops_is_a_break(scorer):
-    assert scorer.score([[*HOTEL[:3], HOTEL[1]]])[0].turn_scores[-1] < RECOMMENDED_TURN_SCORE
+    assert scorer.score([[*HOTEL[:3], HOTEL[1]]])[0].turn_scores[-1] < 0.1
 
 
 def test_unscored_messages_keep_their_places(scorer):

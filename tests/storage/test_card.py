@@ -10,14 +10,14 @@ from modeling_dicoh.model.modeling_coherence import CODE_FILES
 from modeling_dicoh.model.modeling_pairs import PairModel
 from modeling_dicoh.storage.card import render_card
 from modeling_dicoh.storage.record import find_record
-from modeling_dicoh.storage.shipped import CHECKPOINTS, NAMES
+from modeling_dicoh.storage.shipped import CHECKPOINTS, FOLDERS
 
 from chats import ROOT
 
 STALE = "out of date: run python scripts/ship.py"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", FOLDERS)
 def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
     scorer = load_shipped(name)
     record = find_record(scorer.model)
@@ -28,10 +28,10 @@ def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
     )
     assert shipped.text == fresh.text, STALE
     assert record["results"]
-    recorded = sorted(result["value"] for result in record["results"])
+    recorded = sorted(result["value"] for result in record["results"] if result["variant"] != "other-threshold")
     assert sorted(result.metric_value for result in shipped.data.eval_results) == pytest.approx(recorded, abs=0.05)
     assert shipped.data.eval_results == fresh.data.eval_results, STALE
-    assert shipped.data.license == ("apache-2.0" if name == "commercial" else "cc-by-nc-sa-4.0")
+    assert shipped.data.license == ("apache-2.0" if name == "default" else "cc-by-nc-sa-4.0")
     assert shipped.data.pipeline_tag == "text-classification"
     for example in shipped.data.widget:
         score = scorer.score([example["text"].split("\n")])[0].score
@@ -60,18 +60,16 @@ def test_the_default_checkpoint_holds_today_s_code():
         assert Path(DEFAULT_CHECKPOINT, name).read_text("utf-8") == (package / "model" / name).read_text("utf-8"), STALE
 
 
-def test_the_commercial_checkpoint_saw_no_restricted_data_and_has_no_acts():
-    scorer = Scorer.from_pretrained("commercial")
+def test_the_default_checkpoint_saw_no_restricted_data_and_predicts_acts(scorer):
     record = find_record(scorer.model)
-    assert set(record["corpora"]) <= {
-        "self_dialogue",
-        "topical_chat",
-        "multiwoz",
-        "taskmaster4",
-        "mt_bench_101",
-        "plays",
-    }
-    assert (record["started_from"], scorer.model.config.act_labels) == (None, [])
+    restricted = {"dailydialog", "swda", "schema_guided", "cornell", "subtitles", "mt_bench", "conture", "agent_traces"}
+    assert restricted.isdisjoint([*record["corpora"], *record["earlier_corpora"]])
+    assert scorer.model.config.act_labels == ["commissive", "directive", "inform", "question"]
+
+
+def test_dailydialog_is_the_first_release_s_default():
+    record = find_record(Scorer.from_pretrained("dailydialog").model)
+    assert record["weights_sha256"] == "32335d9b4411fd35ae6e47cf736f87587dfd250a3b4ea6c56667ad12968d2d51"
 
 
 def test_a_trained_folder_s_card_comes_from_its_run(trained):

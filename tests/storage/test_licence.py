@@ -8,7 +8,7 @@ import yaml
 from huggingface_hub import ModelCard
 
 from dataset_scripts.corpora import fingerprint_corpus, read_corpora
-from modeling_dicoh import DEFAULT_CHECKPOINT, DiCohForCoherence, Scorer, train
+from modeling_dicoh import DiCohForCoherence, Scorer, train
 from modeling_dicoh.model.licence import choose_licence
 from modeling_dicoh.training.recipe_files import load_recipe
 
@@ -92,7 +92,8 @@ def test_further_training_keeps_the_earlier_terms(train_with_credits, tmp_path):
 @pytest.mark.parametrize("tensor", ["head.key.weight", "encoder.word_vectors.weight"])
 @pytest.mark.parametrize("kind", [Scorer, DiCohForCoherence])
 def test_changed_weights_keep_their_licence_and_lose_their_results(tmp_path, kind, tensor):
-    source = DEFAULT_CHECKPOINT
+    source = tmp_path / "original"
+    Scorer.from_pretrained("dailydialog").save_pretrained(source)
     for folder in (tmp_path / "changed", tmp_path / "changed again"):
         loaded = kind.from_pretrained(source)
         getattr(loaded, "model", loaded).get_parameter(tensor).data[5] += 1
@@ -104,7 +105,8 @@ def test_changed_weights_keep_their_licence_and_lose_their_results(tmp_path, kin
         source = folder
 
 
-def test_a_model_built_from_a_config_keeps_its_licence(scorer, tmp_path):
+def test_a_model_built_from_a_config_keeps_its_licence(tmp_path):
+    scorer = Scorer.from_pretrained("dailydialog")
     model = DiCohForCoherence(scorer.model.config)
     model.load_state_dict(scorer.model.state_dict())
     model.save_pretrained(tmp_path)

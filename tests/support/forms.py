@@ -113,7 +113,7 @@ def write_cornell(folder):
         line_ids = [f"L{index}{place}" for place in range(len(dialogue))]
         conversations.append(["u0", "u1", "m0", str(line_ids)])
         for place in reversed(range(len(dialogue))):  # The release lists them backwards too.
-            lines.append([line_ids[place], "u0", "m0", "ANN", dialogue[place]])
+            lines.append([line_ids[place], f"u{place % 2}", "m0", ("ANN", "BO")[place % 2], dialogue[place]])
     folder.mkdir()
     for name, rows in (("movie_lines.txt", lines), ("movie_conversations.txt", conversations)):
         (folder / name).write_text("".join(" +++$+++ ".join(row) + "\n" for row in rows))

@@ -17,6 +17,8 @@ from modeling_dicoh.cli import build_parser
 from modeling_dicoh.model.configuration_pairs import PairConfig
 from modeling_dicoh.model.modeling_coherence import DiCohOutput
 from modeling_dicoh.model.modeling_pairs import PairOutput
+from modeling_dicoh.storage.locating import locate
+from modeling_dicoh.storage.shipped import NAMES
 from modeling_dicoh.training.recipe_files import load_recipe, recipe_names
 
 ROOT = Path(__file__).parents[2]
@@ -127,11 +129,10 @@ def describe_settings(settings):
 
 
 def describe_interface():
-    checkpoints = Path(modeling_dicoh.DEFAULT_CHECKPOINT).parent
     return {
         "names": describe_names(),
         "commands": describe_commands(),
-        "checkpoints": {path.parent.name: {} for path in sorted(checkpoints.glob("*/config.json"))},
+        "checkpoints": {name: {} for name in NAMES if (locate(name) / "config.json").is_file()},
         "recipes": {name: {} for name in recipe_names()},
         "settings": {name: describe_settings(load_recipe(name)) for name in ("turn", "weighting")},
     }

@@ -42,7 +42,7 @@ def draw_wrong_replies(dialogue, kind):
     ]
     related = [RelatedTexts(corpus, statements=statements) for statements in (False, True)]
     maker = WrongReplyMaker(corpus[0], lambda _: Turn(BROKEN[0]), related[0], related[1:], Random(0))
-    return set(maker.draw(WrongReplies(**{"random": 0, kind: 30})))
+    return {(place, text) for place, text, _ in maker.draw(WrongReplies(**{"random": 0, kind: 30}))}
 
 
 @pytest.mark.parametrize("kind", WrongReplies.model_fields)

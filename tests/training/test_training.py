@@ -90,9 +90,10 @@ def test_a_pairs_folder_trains(dicoh, workshop, tmp_path, head):
     assert record(tmp_path / "model")["epochs"][-1]["validation"]["pairs"]["uo"] > 90
 
 
-def test_fine_tuning_starts_from_the_checkpoint_and_inherits_its_licence(dicoh, scorer, tmp_path):
+def test_fine_tuning_starts_from_the_checkpoint_and_inherits_its_licence(dicoh, tmp_path):
+    scorer = Scorer.from_pretrained("dailydialog")
     path = write_lines(tmp_path / "mine.jsonl", [order["utterances"] for order in orders()])
-    assert dicoh("train", path, "-o", tmp_path / "model", "--model", "default", "--epochs", 1).status == 0
+    assert dicoh("train", path, "-o", tmp_path / "model", "--model", "dailydialog", "--epochs", 1).status == 0
     tuned = Scorer.from_pretrained(tmp_path / "model").model
     assert 0 < (tuned.head.key.weight - scorer.model.head.key.weight).abs().max() < 0.01
     assert tuned.config.act_labels == []

@@ -7,6 +7,7 @@ from transformers import PretrainedConfig  # Transformers 4 has only this spelli
 
 FORMAT_VERSION = 2
 HEADS = ("paper", "turn")
+UNFITTED_THRESHOLD = 0.1  # For a checkpoint that stores none.
 
 
 def check_format_version(version: int) -> None:
@@ -41,6 +42,11 @@ class DiCohConfig(PretrainedConfig):
         format_version: Layout of the checkpoint on disk.
         encoder_revision: The commit of the encoder on the Hub that the head was trained on.
         credits: The ``title``, ``authors`` and ``licence`` of each corpus that the weights were trained on.
+        edge_words: The BiLSTM reads only this many tokens at each end of a long turn. ``None`` reads them all.
+        mark_ids: The token ids of punctuation and template markers, by kind. With them, the turn head has the
+            failure signals: it measures loops, cuts and repeats, and reads speakers and tool results.
+        reason_labels: The reasons that the turn head can give for a break. Empty for a head that gives none.
+        threshold: A reply that scores below this is a break. Training fits it.
 
     Example:
         >>> DiCohConfig(vocab_size=1000, act_labels=["inform", "question"]).head
@@ -73,11 +79,17 @@ class DiCohConfig(PretrainedConfig):
         format_version: int = FORMAT_VERSION,
         encoder_revision: str | None = None,
         credits: Sequence[Mapping[str, Any]] | None = None,
+        edge_words: int | None = None,
+        mark_ids: Mapping[str, Sequence[Sequence[int]]] | None = None,
+        reason_labels: Sequence[str] = (),
+        threshold: float = UNFITTED_THRESHOLD,
         **kwargs: Any,
     ) -> None:
         check_format_version(format_version)
         if head not in HEADS:
             raise ValueError(f"head is {head!r}. Use one of: {', '.join(HEADS)}.")
+        if not 0 <= threshold <= 1:
+            raise ValueError(f"threshold is {threshold!r}. Use a number from 0 to 1.")
         self.vocab_size = vocab_size
         self.embedding_size = embedding_size
         self.utterance_hidden_size = utterance_hidden_size
@@ -99,6 +111,10 @@ class DiCohConfig(PretrainedConfig):
         self.format_version = format_version
         self.encoder_revision = encoder_revision
         self.credits = credits
+        self.edge_words = edge_words
+        self.mark_ids = mark_ids
+        self.reason_labels = list(reason_labels)
+        self.threshold = threshold
         # One label makes the stock text-classification pipeline apply a sigmoid.
         kwargs.setdefault("id2label", {0: "coherent"})
         kwargs.setdefault("label2id", {"coherent": 0})
@@ -112,3 +128,8 @@ class DiCohConfig(PretrainedConfig):
     def has_turn_scores(self) -> bool:
         """Whether the head scores each turn, and not only the whole dialogue."""
         return self.head == "turn"
+
+    @property
+    def has_signals(self) -> bool:
+        """Whether the head has the failure signals, and so reads speakers and tool results."""
+        return self.mark_ids is not None

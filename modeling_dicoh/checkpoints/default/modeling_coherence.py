@@ -20,6 +20,8 @@ from .utterance_encoder import UtteranceEncoder
 
 # isort: split
 # From a local folder, Transformers 4 copies only the modules that this one imports itself.
+from .failure_signals import FailureSignals  # noqa: F401
+from .form_signals import FormSignals  # noqa: F401
 from .frozen_encoder import load_encoder  # noqa: F401
 from .layers import Dense  # noqa: F401
 from .licence import choose_licence  # noqa: F401
@@ -37,6 +39,8 @@ AUTO_MAP = {
     "AutoModel": "modeling_coherence.DiCohForCoherence",
     "AutoModelForSequenceClassification": "modeling_coherence.DiCohForCoherence",
 }
+# The fields of the output that have an entry for each turn, and what pads them.
+TURN_FIELDS = {"turn_scores": torch.nan, "act_logits": 0.0, "utterance_attention": 0.0, "reason_logits": 0.0}
 CUSTOM_PIPELINES = {
     "dialogue-coherence": {
         "impl": "pipeline_coherence.DialogueCoherencePipeline",
@@ -62,6 +66,7 @@ class DiCohOutput(ModelOutput):
         act_logits: ``(dialogues, turns, acts)``. Absent from a model trained without acts.
         word_attention: Shaped like ``input_ids``; sums to one over each utterance. A sentence encoder gives none.
         utterance_attention: ``(dialogues, turns)``; sums to one over each dialogue. The paper's head only.
+        reason_logits: ``(dialogues, turns, reasons)``. Why each reply would be a break, among ``config.reason_labels``.
     """
 
     loss: Tensor | None = None
@@ -71,6 +76,7 @@ class DiCohOutput(ModelOutput):
     act_logits: Tensor | None = None
     word_attention: Tensor | None = None
     utterance_attention: Tensor | None = None
+    reason_logits: Tensor | None = None
 
 
 class DiCohForCoherence(CompleteFolderModel):
@@ -134,6 +140,7 @@ class DiCohForCoherence(CompleteFolderModel):
         labels: Tensor | None = None,
         act_labels: Tensor | None = None,
         return_dict: bool = True,
+        speaker_ids: Tensor | None = None,
     ) -> DiCohOutput | tuple[Tensor, ...]:
         """Score dialogues that were tokenized with one utterance a line.
 
@@ -144,18 +151,20 @@ class DiCohForCoherence(CompleteFolderModel):
                 dialogue ``a`` and the second half its ``b``; a label is 0 where ``a`` is the more coherent.
             act_labels: ``(dialogues, turns)``, indices into ``config.act_labels``, or -100 for none.
             return_dict: Whether to return a :class:`DiCohOutput` or a tuple.
+            speaker_ids: ``(dialogues, tokens)``, the number of each token's speaker, from 1. Without them, or at 0,
+                two speakers take turns. A line of -1 is no turn: it is what tools returned before the next line.
         """
         is_word = (input_ids != self.config.newline_token_id) & (input_ids != self.config.pad_token_id)
         if attention_mask is not None:
             is_word &= attention_mask.bool()
-        batch = pack_lines(input_ids, is_word)
+        batch = pack_lines(input_ids, is_word, speaker_ids)
         lengths = batch.dialogue_lengths
         packed = self.forward_packed(batch)
 
         fields = dict(packed)
         if (attention := packed.word_attention) is not None:
             fields["word_attention"] = attention.new_zeros(is_word.shape).masked_scatter(is_word, attention)
-        for name, fill in (("turn_scores", torch.nan), ("act_logits", 0.0), ("utterance_attention", 0.0)):
+        for name, fill in TURN_FIELDS.items():
             if name in fields:
                 fields[name] = pad(fields[name], lengths, fill)
         if labels is not None:

@@ -31,9 +31,12 @@ def render(pipe: Any, conversation: str) -> str:
         return "<p>Enter at least two utterances, one a line.</p>"
     scores = result["turn_scores"] or [None] * len(lines)
     acts = result["acts"] or [None] * len(lines)
+    reasons = {found["turn"]: found["reason"] for found in result.get("breaks") or ()}
     rows = []
     for index, line in enumerate(lines):
         notes = [acts[index]] if acts[index] else []
+        if index in reasons:
+            notes.append(f"break: {reasons[index]}" if reasons[index] else "break")
         if index == result["weakest_turn"]:
             notes.append("weakest reply")
         rows.append(render_turn(line, scores[index], ", ".join(notes)))

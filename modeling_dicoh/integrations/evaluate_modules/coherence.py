@@ -18,7 +18,7 @@ Args:
     role: Count only this side's replies.
 Returns:
     mean_score: The mean over the dialogues that have a score.
-    scores, turn_scores, weakest_turns, warnings: For each dialogue, what `Scorer.score` gives.
+    scores, turn_scores, weakest_turns, warnings, breaks: For each dialogue, what `Scorer.score` gives.
 """
 
 

@@ -79,7 +79,7 @@ def load_cell_recipe(cell: Cell, settings: CoherenceSettings) -> tuple[str, Reci
 
 
 def _choose_turn_recipe(cell: Cell) -> tuple[str, dict[str, Any]]:
-    return "turn", {"whole_turns": cell.corpus == "switchboard", "min_utterances": MIN_UTTERANCES, "merged_turns": 0}
+    return "swaps", {"whole_turns": cell.corpus == "switchboard", "min_utterances": MIN_UTTERANCES, "merged_turns": 0}
 
 
 def _choose_paper_recipe(cell: Cell, passes: float) -> tuple[str, dict[str, Any]]:

@@ -18,6 +18,7 @@ from ...reply_models.exchanges import Exchange
 from ...reply_models.preprocessing import EncodedExchange, Preprocessor
 from ...reply_models.scorer import PairScorer
 from ...scoring.scorer import Scorer
+from ...storage.shipped import CHECKPOINTS
 from ...training.fit import Run, fit
 from ...training.provenance import describe_use
 from ...training.recipe import ReplyRecipe
@@ -128,7 +129,7 @@ class Bench:
             scorer = self._train_weighting_model(corpus)
             return scorer.logits(self.preprocessor.encode(exchanges)).sigmoid().numpy()
         dialogues = [Dialogue(0, (*exchange.context, exchange.response[0])) for exchange in exchanges]
-        results = Scorer.from_pretrained(device=self.device).stream(dialogues)
+        results = Scorer.from_pretrained(CHECKPOINTS / "dailydialog", device=self.device).stream(dialogues)
         weights = []
         for dialogue, result in zip(dialogues, results, strict=True):
             weights.append(weigh_turns(dialogue, result)[-1])

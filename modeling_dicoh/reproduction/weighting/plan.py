@@ -26,10 +26,10 @@ TITLES = {
     "tf-idf": "TF-IDF",
     "equal": "Equal weights",
     "weighting-model": "Weighting model",
-    "default-checkpoint": "Default checkpoint",
+    "default-checkpoint": "The dailydialog checkpoint",
     "high-quality": "High-quality pairs only",
     "best-half": "Best half, by the weighting model",
-    "best-half-default": "Best half, by the default checkpoint",
+    "best-half-default": "Best half, by the dailydialog checkpoint",
     "true-labels": "True labels",
     "no-noise": "No swaps",
 }

@@ -1,22 +1,30 @@
 """Turns the examples of a step into tensors: originals, fresh perturbations and, for the turn head, wrong replies."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from dataset_scripts.perturbed.perturbations import ReplacementPool, Replacer, Turns, perturb
+from dataset_scripts.dialogue import texts
+from dataset_scripts.perturbed.perturbations import ReplacementPool, Replacer, Turns, keep_setting, perturb
+from dataset_scripts.ratings import is_unsound
 
-from ...model.packing import PackedDialogues, UtteranceIndex, flatten
+from ...model.packing import PackedDialogues, UtteranceIndex, flatten, number_turns
 from ...model.paper_head import NO_ACT
 from ...scoring.scorer import Scorer
 from ..recipe import Recipe
 from .corpus import Corpus, Example
 from .epochs import Step
+from .failures import FailureMaker
+from .tool_results import add_tool_results
 from .wrong_replies import RelatedTexts, WrongReplyMaker
+
+SHORT_TURN_TOKENS = 40
 
 
 class TrainingBatch(NamedTuple):
@@ -26,6 +34,9 @@ class TrainingBatch(NamedTuple):
     acts: Tensor  # (turns,)
     replaced: Tensor  # (replacements, 2) a dialogue, and the one place in it whose utterance was replaced
     wrong: Tensor  # (wrong replies, 2) an utterance, and the turn of an original at which it is wrong
+    dropped_words: Tensor  # (words,) the words that the encoder reads, some of them made unknown
+    ratings: Tensor  # (turns,) NaN where there is none
+    reasons: Tensor  # (turns + wrong replies, reasons) whether each reason applies
 
 
 @dataclass
@@ -37,6 +48,7 @@ class _Draft:
     pairs: list[tuple[int, int]] = field(default_factory=list)
     replaced: list[tuple[int, int]] = field(default_factory=list)
     wrong: list[tuple[int, int]] = field(default_factory=list)
+    wrong_reasons: list[str] = field(default_factory=list)
 
     def add_perturbation(self, original_row: int, perturbed: Turns) -> None:
         original, row = self.dialogues[original_row], len(self.dialogues)
@@ -44,7 +56,7 @@ class _Draft:
         if len(changed) == 1:
             self.replaced.append((row, changed[0]))
         self.pairs.append((original_row, row))
-        self.dialogues.append(perturbed)
+        self.dialogues.append(keep_setting(original, perturbed))
 
 
 class BatchMaker:
@@ -65,23 +77,34 @@ class BatchMaker:
 
     def __call__(self, step: Step, rng: Random, device: torch.device) -> TrainingBatch:
         draft = self._draw(step, rng)
-        numbered, acts = [], []
-        for dialogue in draft.dialogues:
-            numbered.append([draft.utterances[turn.text] for turn in dialogue])
-            acts += [self.act_ids.get(turn.act, NO_ACT) for turn in dialogue]
-        words, lengths = self._tokenize(draft.utterances, rng)
+        if not self.config.has_signals:
+            draft.dialogues = [tuple(turn._replace(tool_result="") for turn in turns) for turns in draft.dialogues]
+        turn_fields = number_turns(draft.dialogues, draft.utterances)
+        words, lengths = flatten([self._drop_punctuation(ids, rng) for ids in self.lexicon.encode(draft.utterances)])
+        dropped_words = self._drop_words(words)
+        if not self.config.has_signals:  # The signals count exact repeats, which dropped words would hide.
+            words = dropped_words
+        turns = list(chain.from_iterable(draft.dialogues))
+        reasons = [*(turn.reasons for turn in turns), *((reason,) for reason in draft.wrong_reasons)]
 
         def to_table(rows: list[tuple[int, int]]) -> Tensor:
             return torch.tensor(rows, dtype=torch.long, device=device).view(-1, 2)
 
         return TrainingBatch(
-            dialogues=PackedDialogues(words, lengths, *flatten(numbered)).to(device),
+            dialogues=PackedDialogues(words, lengths, *turn_fields).to(device),
             opens=torch.tensor([example.opens for example in step.examples], device=device),
             pairs=to_table(draft.pairs),
-            acts=torch.tensor(acts, device=device),
+            acts=torch.tensor([self.act_ids.get(turn.act, NO_ACT) for turn in turns], device=device),
             replaced=to_table(draft.replaced),
             wrong=to_table(draft.wrong),
+            dropped_words=dropped_words.to(device),
+            ratings=torch.tensor([math.nan if turn.rating is None else turn.rating for turn in turns], device=device),
+            reasons=self._mark_reasons(reasons).to(device),
         )
+
+    def _mark_reasons(self, reasons: Sequence[tuple[str, ...]]) -> Tensor:
+        marks = [[label in given for given in reasons] for label in self.config.reason_labels]
+        return torch.tensor(marks, dtype=torch.bool).view(len(marks), len(reasons)).T
 
     def _draw(self, step: Step, rng: Random) -> _Draft:
         """Draw the wrong replies and the perturbations of each example."""
@@ -94,24 +117,27 @@ class BatchMaker:
                 # The turn head needs many wrong replies, and the utterances of the batch are encoded anyway.
                 replacer = in_batch.without(row) or replacer
                 maker = WrongReplyMaker(example.turns, replacer, self.related[step.corpus.name], self.statements, rng)
-                for place, text in maker.draw(self.recipe.wrong_replies):
+                failures = FailureMaker(texts(example.turns), rng).draw(self.recipe.failures)
+                for place, text, reason in chain(maker.draw(self.recipe.wrong_replies), failures):
                     draft.wrong.append((draft.utterances[text], first_turn + place))
+                    draft.wrong_reasons.append(reason)
+                if self.recipe.tool_results and self.config.has_signals:
+                    draft.dialogues[row] = add_tool_results(example.turns, self.recipe.tool_results, replacer, rng)
             for perturbed in self._draw_perturbations(step.corpus, example, replacer, rng):
                 draft.add_perturbation(row, perturbed)
             first_turn += len(example.turns)
         return draft
 
-    def _tokenize(self, utterances: Iterable[str], rng: Random) -> tuple[Tensor, Tensor]:
-        """Return the tokens end to end, with punctuation and words dropped at random, and each utterance's length."""
-        words, lengths = flatten([self._drop_punctuation(ids, rng) for ids in self.lexicon.encode(utterances)])
-        if self.word_dropout:
-            is_dropped = torch.rand(len(words)) < self.word_dropout
-            words = words.masked_fill(is_dropped, self.config.unk_token_id)
-        return words, lengths
+    def _drop_words(self, words: Tensor) -> Tensor:
+        if not self.word_dropout:
+            return words
+        return words.masked_fill(torch.rand(len(words)) < self.word_dropout, self.config.unk_token_id)
 
     def _drop_punctuation(self, ids: Sequence[int], rng: Random) -> Sequence[int]:
         """Sometimes leave out the punctuation, as people type in a chat."""
-        if rng.random() < self.recipe.punctuation_dropout:
+        # To the signals, a long turn without its stops would look cut off.
+        is_spared = self.config.has_signals and len(ids) > SHORT_TURN_TOKENS
+        if rng.random() < self.recipe.punctuation_dropout and not is_spared:
             ids = [token for token in ids if token not in self.punctuation] or ids
         return ids or [self.config.unk_token_id]
 
@@ -120,7 +146,9 @@ class BatchMaker:
     ) -> list[Turns]:
         """Make new perturbations of an example, or sample its corpus's stored ones if it has them."""
         count = self.recipe.perturbations_per_epoch
-        drawn = []
+        drawn: list[Turns] = []
+        if any(map(is_unsound, example.turns)):  # A perturbation need not be worse than a broken dialogue.
+            return drawn
         for kind in self.recipe.perturbations:
             if corpus.stored is None:
                 drawn += perturb(

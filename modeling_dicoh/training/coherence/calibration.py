@@ -1,17 +1,21 @@
-"""Fits the turn head's calibration, so that a turn score is a probability."""
+"""Fits the turn head's calibration, so that a turn score is a probability, and then its threshold."""
 
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns
+from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns, keep_setting
+from dataset_scripts.ratings import DOUBTFUL
 
+from ...evaluation.turn_ratings import collect_rated_replies
 from ...model.turn_head import TurnHead
 from ...scoring.batching import make_batches
 from ...scoring.scorer import Scorer
+from .corpus import Corpus
+from .threshold import FEWEST_OF_A_KIND, RATED, REPLACED, REPLACED_SHARE, fit_threshold, has_enough
 
 REPLIES_PER_DIALOGUE = 2
 PRIOR_REPLIES = 20  # A handful of validation dialogues should hardly move the calibration.
@@ -39,24 +43,44 @@ def score_last_turns(scorer: Scorer, dialogues: Sequence[Turns]) -> torch.Tensor
     return torch.cat(scores)
 
 
-def calibrate(scorer: Scorer, corpora: Sequence[Sequence[Turns]]) -> None:
-    """Set the head's calibration by Platt scaling, on as many replaced replies as true ones.
+def calibrate(scorer: Scorer, corpora: Sequence[Corpus], precision: float) -> dict[str, Any] | None:
+    """Set the head's calibration by Platt scaling on the corpora's validation dialogues, and fit its threshold.
+
+    Both are fitted to rated replies where there are enough, and otherwise to as many replaced replies as true ones.
 
     Args:
         scorer: Holds the model, which must give turn scores.
-        corpora: The validation dialogues of each corpus. A reply is replaced from within its corpus.
+        corpora: The corpora of the run.
+        precision: The share of the flagged replies that should not be sound.
+
+    Returns:
+        What ``fit_threshold`` does, and what it was ``fitted_on``; or ``None`` with too few dialogues for that.
     """
     head = cast(TurnHead, scorer.model.head)
+    before = head.calibration.clone()
     head.calibration.zero_()
-    dialogues = []
-    for corpus in corpora:
-        for true, replaced in draw_true_and_replaced(corpus, Random(0)):
-            dialogues += [true, replaced]
-    if not dialogues:
-        return
-    logits = score_last_turns(scorer, dialogues).double().logit(eps=1e-7)
-    labels = torch.tensor([1.0, 0.0], dtype=torch.float64).repeat(len(logits) // 2)
-    head.calibration.copy_(_fit_scaling(logits, labels))
+    rated = collect_rated_replies(scorer, [dialogue for corpus in corpora for dialogue in corpus.rated_validation])
+    has_text = rated.lengths > 0
+    if has_enough(rated.ratings[has_text]):
+        scores, ratings = torch.from_numpy(rated.scores[has_text]), torch.from_numpy(rated.ratings[has_text])
+        fitted_on, broken_weight = RATED, 1.0
+    else:
+        dialogues = []
+        for corpus in corpora:
+            for true, replaced in draw_true_and_replaced(corpus.validation_originals, Random(0)):
+                dialogues += [true, keep_setting(true, replaced)]
+        if len(dialogues) < 2 * FEWEST_OF_A_KIND:
+            head.calibration.copy_(before)  # The threshold stays, and belongs with it.
+            return None
+        scores = score_last_turns(scorer, dialogues).double()
+        ratings = torch.tensor([1.0, 0.0], dtype=torch.float64).repeat(len(scores) // 2)
+        fitted_on, broken_weight = REPLACED, REPLACED_SHARE / (1 - REPLACED_SHARE)
+
+    logits, is_clear = scores.logit(eps=1e-7), ratings != DOUBTFUL
+    log_slope, intercept = scaling = _fit_scaling(logits[is_clear], (ratings[is_clear] > DOUBTFUL).double())
+    head.calibration.copy_(scaling)
+    calibrated = (log_slope.exp() * logits + intercept).sigmoid()
+    return {"fitted_on": fitted_on, **fit_threshold(calibrated.numpy(), ratings.numpy(), precision, broken_weight)}
 
 
 def _fit_scaling(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

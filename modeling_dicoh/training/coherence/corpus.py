@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain
@@ -17,6 +17,7 @@ from dataset_scripts.options import ReadOptions
 from dataset_scripts.perturbed.folder import read_pair_groups
 from dataset_scripts.perturbed.pairs import PairGroup, make_pair_groups
 from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns
+from dataset_scripts.ratings import attach_all_ratings, has_ratings, is_unsound, mentions_ratings
 from dataset_scripts.splits import split_for_training, text_digest
 
 from ..inputs import Inputs, read_inputs
@@ -43,6 +44,16 @@ class Corpus:
     stored: list[dict[str, list[Turns]]] | None = None  # From a pairs folder: each training dialogue's perturbations.
     too_short: int = 0
     fingerprint: str | None = None
+    rated_validation: list[Dialogue] = field(default_factory=list)
+
+    @cached_property
+    def rating_count(self) -> int:
+        """The number of rated turns to train on."""
+        return sum(turn.rating is not None for turn in chain.from_iterable(self.train))
+
+    @cached_property
+    def validation_size(self) -> int:
+        return len({*self.validation_originals, *(dialogue.utterances for dialogue in self.rated_validation)})
 
     @cached_property
     def pool(self) -> ReplacementPool:
@@ -70,22 +81,34 @@ class Corpus:
 def load_corpora(inputs: Inputs, recipe: Recipe, options: ReadOptions | None) -> list[Corpus]:
     """Read and split each input, and say how much of it there is to train on."""
     dialogues_by_name, folders = read_inputs(inputs, options, recipe.split_rule)
-    corpora = [build_corpus(name, dialogues, recipe) for name, dialogues in dialogues_by_name.items()]
+    corpora = [build_corpus(name, dialogues, recipe, options) for name, dialogues in dialogues_by_name.items()]
     for folder in folders:
         name = make_unique(folder.resolve().name, [corpus.name for corpus in corpora])
         train, validation = _read_pairs(folder, "train", recipe), _read_pairs(folder, "validation", recipe)
         corpora.append(build_corpus_from_pairs(name, train, validation, recipe))
     check_corpora(corpora, recipe)
     for corpus in corpora:
-        counts = f"{len(corpus.train):,} dialogues to train on, {len(corpus.validation_originals):,} to validate on"
+        counts = f"{len(corpus.train):,} dialogues to train on, {corpus.validation_size:,} to validate on"
+        if corpus.rating_count:
+            counts += f"; {corpus.rating_count:,} rated turns to learn from"
         if corpus.too_short:
             counts += f"; {corpus.too_short:,} of under {recipe.min_utterances} utterances left out"
         logger.info("%s: %s", corpus.name, counts)
     return corpora
 
 
-def build_corpus(name: str, dialogues: Sequence[Dialogue], recipe: Recipe) -> Corpus:
+def build_corpus(
+    name: str, dialogues: Sequence[Dialogue], recipe: Recipe, options: ReadOptions | None = None
+) -> Corpus:
+    if recipe.model.head == "turn" and recipe.losses.ratings:
+        dialogues = attach_all_ratings(dialogues, options)
+    elif any(map(mentions_ratings, dialogues)):
+        logger.warning(
+            "%s: its turn ratings are not used. That takes the turn head and a weight for losses.ratings.", name
+        )
     train, validation, too_short = split_for_training(dialogues, recipe.min_utterances, recipe.split_rule)
+    rated = list(filter(has_ratings, validation))
+    validation = [dialogue for dialogue in validation if not any(map(is_unsound, dialogue.turns))]
     if len(validation) > recipe.validation_dialogues:
         validation = Random(0).sample(validation, recipe.validation_dialogues)
     pairs: PairsByKind = {}
@@ -93,7 +116,7 @@ def build_corpus(name: str, dialogues: Sequence[Dialogue], recipe: Recipe) -> Co
         count = recipe.validation_perturbations
         pairs[kind] = list(make_pair_groups(validation, kind, count=count, whole_turns=recipe.whole_turns))
     utterances = [dialogue.utterances for dialogue in train]
-    return Corpus(name, utterances, pairs, too_short=too_short, fingerprint=fingerprint_corpus(dialogues))
+    return Corpus(name, utterances, pairs, None, too_short, fingerprint_corpus(dialogues), rated)
 
 
 def _read_pairs(folder: Path, split: str, recipe: Recipe) -> PairsByKind:
@@ -128,7 +151,7 @@ def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
     for corpus in corpora:
         if not corpus.train:
             raise InputError(f"{corpus.name}: no dialogues to train on (a test split is never trained on). {remedy}")
-    if not any(corpus.validation_originals for corpus in corpora):
+    if not any(corpus.validation_size for corpus in corpora):
         raise InputError(f"{corpora[0].name}: too few dialogues to set some aside for validation. {remedy}")
 
 
@@ -138,6 +161,9 @@ def digest_corpora(corpora: Sequence[Corpus]) -> str:
     for corpus in corpora:
         for turns in (*corpus.train, *corpus.validation_originals):
             digest.update(ascii([turn[:3] for turn in turns]).encode())
+        for turns in (*corpus.train, *(dialogue.utterances for dialogue in corpus.rated_validation)):
+            if any(turn.rating is not None for turn in turns):
+                digest.update(ascii([(turn.text, turn.rating, turn.reasons) for turn in turns]).encode())
         for turns in corpus.stored_dialogues:
             digest.update(text_digest(texts(turns)).encode())
     return digest.hexdigest()

@@ -6,10 +6,12 @@ from random import Random
 from typing import NamedTuple
 
 from dataset_scripts.corpora import shorten_name
+from dataset_scripts.messages import Turn, is_visible
 from dataset_scripts.perturbed.perturbations import Turns
 
 from ..recipe import Recipe
 from .corpus import Corpus, Example
+from .wrong_replies import SENTENCE_BREAK
 
 MERGED_UTTERANCES = (1, 1, 2, 3, 5, 8)
 
@@ -59,14 +61,17 @@ def _deal_into_steps(corpus: Corpus, examples: list[Example], batch_size: int) -
 
 
 def _cut_examples(corpus: Corpus, index: int, recipe: Recipe, rng: Random) -> Iterator[Example]:
-    """Cut a dialogue into windows of the recipe's lengths. One with stored perturbations stays whole."""
+    """Cut a dialogue into windows of the recipe's lengths."""
     turns = corpus.train[index]
-    if corpus.stored is not None:
+    # Stored perturbations are of the whole dialogue, and a rating is of a reply after all that came before it.
+    if corpus.stored is not None or any(turn.rating is not None for turn in turns):
         yield Example(turns, index)
         return
     merged = len(turns) > max(MERGED_UTTERANCES) and rng.random() < recipe.merged_turns
     if merged:
         turns = _merge_turns(turns, rng)
+    elif recipe.split_turns:
+        turns = _split_turns(turns, recipe.split_turns, rng)
     start = 0
     while start < len(turns):
         end = len(turns)
@@ -85,4 +90,19 @@ def _merge_turns(turns: Turns, rng: Random) -> Turns:
         size = rng.choice(MERGED_UTTERANCES)
         run, turns = turns[:size], turns[size:]
         result.append(run[0]._replace(text=" ".join(turn.text for turn in run), speaker=None, act=None))
+    return tuple(result)
+
+
+def _split_turns(turns: Turns, rate: float, rng: Random) -> Turns:
+    """Cut some turns in two between sentences, since in most corpora nobody speaks twice in a row."""
+    result = []
+    for turn in turns:
+        gaps = list(SENTENCE_BREAK.finditer(turn.text.strip())) if turn.speaker and rng.random() < rate else []
+        if gaps:
+            gap, text = rng.choice(gaps), turn.text.strip()
+            first, second = text[: gap.start()], text[gap.end() :]
+            if is_visible(first) and is_visible(second):
+                result += [turn._replace(text=first, act=None), Turn(second, turn.speaker)]
+                continue
+        result.append(turn)
     return tuple(result)

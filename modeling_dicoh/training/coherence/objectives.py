@@ -4,7 +4,9 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, embedding, logsigmoid, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, embedding, logsigmoid, softplus
+
+from dataset_scripts.ratings import DOUBTFUL
 
 from ...model import DiCohForCoherence
 from ...model.packing import offsets_in, starts_of, sum_within
@@ -14,6 +16,7 @@ from ..recipe import Recipe
 from .batches import TrainingBatch
 
 TOPIC_SHARPNESS = 6.0
+FEW_RATINGS = 8  # In a batch with fewer, each counts no more than it would among this many.
 
 
 def _average(values: Tensor) -> Tensor:
@@ -61,9 +64,9 @@ class TurnObjective(nn.Module):
 
     def forward(self, batch: TrainingBatch) -> Tensor:
         head, dialogues = cast(TurnHead, self.model.head), batch.dialogues
-        utterances = self.model.encoder(dialogues)
+        utterances = self.model.encoder(dialogues._replace(words=batch.dropped_words))
         reading = head.read(utterances, dialogues)
-        logits, wrong_logits, opening_logits = _judge_batch(head, reading, batch)
+        logits, wrong_logits, opening_logits, reason_logits = _judge_batch(head, reading, batch)
 
         lengths = dialogues.dialogue_lengths
         rows = torch.repeat_interleave(lengths)  # (turns,) the dialogue of each turn
@@ -72,18 +75,27 @@ class TurnObjective(nn.Module):
         opens = torch.cat([batch.opens, batch.opens[batch.pairs[:, 0]]])  # (dialogues,)
         is_opening = opens[rows] & ~is_reply
         replies = torch.arange(len(rows), device=rows.device)[is_original & is_reply]
+        true_replies = replies[~(batch.ratings[replies] <= DOUBTFUL)]  # Those without a rating are taken as sound.
+        rated = replies[~batch.ratings[replies].isnan()]
+        rating_losses = binary_cross_entropy_with_logits(logits[rated], batch.ratings[rated], reduction="none")
 
         # A stretch from the middle of a dialogue has no opening to judge.
         log_scores = logsigmoid(torch.where(is_reply, logits, opening_logits)) * (is_opening | is_reply)
         original, perturbed = sum_within(log_scores, lengths)[batch.pairs].unbind(dim=1)
 
         losses = {
-            "replies": _compute_balanced_loss(logits[replies], wrong_logits, self.recipe.label_smoothing),
+            "replies": _compute_balanced_loss(logits[true_replies], wrong_logits, self.recipe.label_smoothing),
             "ranking": _average(softplus(perturbed - original)),
             "locating": _compute_locating_loss(logits, lengths, batch.replaced),
-            "retrieval": _compute_retrieval_loss(reading, dialogues.turns, replies),
+            "retrieval": _compute_retrieval_loss(reading, dialogues.turns, true_replies),
             "openings": _compute_balanced_loss(opening_logits[is_original & is_opening], opening_logits[replies]),
+            "ratings": rating_losses.sum() / max(len(rated), FEW_RATINGS),
         }
+        if head.reasons:
+            # Real replies and made-up ones count alike, however few the real ones are.
+            parts = (replies, slice(len(rows), None))
+            real, made_up = (_compute_reason_loss(reason_logits[part], batch.reasons[part]) for part in parts)
+            losses["reasons"] = real + made_up
         act_logits = self.model.predict_acts(utterances, dialogues)
         if act_logits is not None:
             labelled = is_original & (batch.acts != NO_ACT)
@@ -93,16 +105,23 @@ class TurnObjective(nn.Module):
         return torch.stack(weighted).sum()
 
 
-def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the logits of each turn as a reply, of each wrong reply, and of each turn as an opening."""
+def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Return the logits of each turn as a reply, of each wrong reply, of each turn as an opening, and of reasons."""
     true_utterances = batch.dialogues.turns
     true_turns = torch.arange(len(true_utterances), device=true_utterances.device)
     wrong_utterances, wrong_turns = batch.wrong.unbind(dim=1)
-    logits = head.judge(reading, torch.cat([true_utterances, wrong_utterances]), torch.cat([true_turns, wrong_turns]))
-    true_logits, wrong_logits = logits.split([len(true_turns), len(wrong_turns)])
+    verdicts = head.judge(reading, torch.cat([true_utterances, wrong_utterances]), torch.cat([true_turns, wrong_turns]))
+    true_logits, wrong_logits = verdicts[:, 0].split([len(true_turns), len(wrong_turns)])
     distinct_utterances = torch.arange(len(reading.vectors), device=true_utterances.device)
     opening_logits = head.judge_openings(reading, distinct_utterances)[true_utterances]
-    return true_logits, wrong_logits, opening_logits
+    return true_logits, wrong_logits, opening_logits, verdicts[:, 1:]
+
+
+def _compute_reason_loss(logits: Tensor, applies: Tensor) -> Tensor:
+    """Return the loss that makes the likeliest reason one of those that apply. A reply without any does not count."""
+    has_reason = applies.any(dim=1)
+    log_chances = logits[has_reason].log_softmax(dim=1).masked_fill(~applies[has_reason], -torch.inf)
+    return _average(-log_chances.logsumexp(dim=1))
 
 
 def _compute_locating_loss(logits: Tensor, lengths: Tensor, replaced: Tensor) -> Tensor:

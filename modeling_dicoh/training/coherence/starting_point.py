@@ -3,13 +3,17 @@
 import logging
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import PreTrainedTokenizerFast
 
 from dataset_scripts.errors import InputError
+from dataset_scripts.ratings import REASONS
 
 from ...model import DiCohConfig, DiCohForCoherence
+from ...model.failure_signals import FailureSignals
+from ...model.form_signals import encode_marks
 from ...model.frozen_encoder import EncoderError, load_encoder
 from ...model.modeling_coherence import choose_encoder
 from ...storage.loading import load_checkpoint
@@ -29,6 +33,19 @@ def load_word_vectors(path: str | os.PathLike[str] | None) -> tuple[PreTrainedTo
     return tokenizer, shipped.get_input_embeddings().weight.detach()
 
 
+def _describe_signals(tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
+    """Return the entries of a config that give the turn head its failure signals and its reasons."""
+    mark_ids = encode_marks(lambda marks: tokenizer(marks)["input_ids"], tokenizer.unk_token_id)
+    return {"mark_ids": mark_ids, "reason_labels": REASONS}
+
+
+def _list_settings(recipe: Recipe, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
+    settings = recipe.model.model_dump()
+    if settings.pop("signals"):
+        settings |= _describe_signals(tokenizer)
+    return settings
+
+
 def create_model(
     recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None
 ) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
@@ -40,7 +57,7 @@ def create_model(
     tokenizer, table = load_word_vectors(vectors)
     torch.manual_seed(recipe.seed)
     words, width = table.shape
-    model = DiCohForCoherence(DiCohConfig(words, width, act_labels=acts, **recipe.model.model_dump()))
+    model = DiCohForCoherence(DiCohConfig(words, width, act_labels=acts, **_list_settings(recipe, tokenizer)))
     with torch.no_grad():
         model.get_input_embeddings().weight.copy_(table)
     return model, tokenizer
@@ -57,15 +74,17 @@ def _create_on_frozen_encoder(recipe: Recipe, acts: Sequence[str]) -> tuple[DiCo
         raise InputError(f"{error}.") from error
     if frozen.model.config.is_encoder_decoder:
         raise InputError(f"{name}: this model has a decoder too. Name an encoder of BERT's kind.")
-    settings = recipe.model.model_dump() | token_settings
+    settings = _list_settings(recipe, tokenizer) | token_settings
     settings.update(sentence_encoder=name, encoder_sha256=frozen.digest, encoder_revision=frozen.revision)
     torch.manual_seed(recipe.seed)
     config = DiCohConfig(embedding_size=frozen.model.config.hidden_size, act_labels=acts, **settings)
     return DiCohForCoherence(config), tokenizer
 
 
-def continue_model(start: DiCohForCoherence, recipe: Recipe, acts: Sequence[str]) -> DiCohForCoherence:
-    """Return a checkpoint's model, with an act head that fits the new dialogues."""
+def continue_model(
+    start: DiCohForCoherence, tokenizer: PreTrainedTokenizerFast, recipe: Recipe, acts: Sequence[str]
+) -> DiCohForCoherence:
+    """Return a checkpoint's model, with an act head that fits the new dialogues and any signals that it lacked."""
     if start.config.head != recipe.model.head:
         raise InputError(
             f"the checkpoint has the {start.config.head} head and the recipe trains the {recipe.model.head} head. "
@@ -73,13 +92,20 @@ def continue_model(start: DiCohForCoherence, recipe: Recipe, acts: Sequence[str]
         )
     if start.encoder.has_word_vectors and not choose_encoder(recipe.model).has_word_vectors:
         raise InputError("the checkpoint has word vectors and the recipe names a sentence encoder. Leave out --model.")
-    if acts and set(acts) <= set(start.config.act_labels):
-        return start
-    if start.config.act_labels:
-        # With no labels to hold it in place, the act head would drift from the encoder and report nonsense.
-        logger.info("The checkpoint's acts are not those of these dialogues, so its act head is left out.")
+    settings, kept = start.config.to_dict(), start.state_dict()
+    if not (acts and set(acts) <= set(start.config.act_labels)):
+        if start.config.act_labels:
+            # With no labels to hold it in place, the act head would drift from the encoder and report nonsense.
+            logger.info("The checkpoint's acts are not those of these dialogues, so its act head is left out.")
+        settings["act_labels"] = list(acts)
+        kept = {name: tensor for name, tensor in kept.items() if not name.startswith(ACT_WEIGHTS)}
+    if recipe.model.signals and not start.config.has_signals:
+        settings |= _describe_signals(tokenizer)
+
     torch.manual_seed(recipe.seed)
-    model = DiCohForCoherence(DiCohConfig.from_dict(start.config.to_dict() | {"act_labels": list(acts)}))
-    kept = {name: tensor for name, tensor in start.state_dict().items() if not name.startswith(ACT_WEIGHTS)}
+    model = DiCohForCoherence(DiCohConfig.from_dict(settings))
+    for module in model.modules():
+        if isinstance(module, FailureSignals):
+            module.silence()  # Those that the checkpoint has are loaded next.
     model.load_state_dict(model.state_dict() | kept)
     return model

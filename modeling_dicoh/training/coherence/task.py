@@ -1,5 +1,6 @@
 """Defines the task of training a coherence model, with either head."""
 
+import math
 from collections.abc import Sequence
 from random import Random
 from statistics import fmean
@@ -11,6 +12,8 @@ from accelerate.utils import gather_object
 from torch import nn
 
 from ...evaluation.accuracy import rank_pair_groups
+from ...evaluation.turn_ratings import TASK as RATED_TASK
+from ...evaluation.turn_ratings import collect_rated_replies, compute_auc
 from ...scoring.scorer import Scorer
 from ..provenance import describe_use
 from ..recipe import Recipe
@@ -19,6 +22,9 @@ from .calibration import calibrate
 from .corpus import Corpus, digest_corpora
 from .epochs import Step, plan_epoch
 from .objectives import PaperObjective, TurnObjective
+from .threshold import report_threshold
+
+CHANCE = 50.0  # The accuracy where validation has nothing to compare. The last epoch is then kept.
 
 
 class CoherenceTask:
@@ -42,9 +48,10 @@ class CoherenceTask:
         return self._make_batch(step, rng, device)
 
     def validate(self, accelerator: Accelerator) -> dict[str, Any]:
-        """Calibrate the model, then measure its accuracy by corpus and perturbation."""
+        """Calibrate the model, then measure its accuracy by corpus, on each perturbation and on rated replies."""
+        breaks = None
         if self.model.config.has_turn_scores:
-            calibrate(self.scorer, [corpus.validation_originals for corpus in self.corpora])
+            breaks = calibrate(self.scorer, self.corpora, self.recipe.break_precision)
         results: dict[str, dict[str, float]] = {}
         for corpus in self.corpora:
             for kind, groups in corpus.validation.items():
@@ -52,5 +59,22 @@ class CoherenceTask:
                 ranked = rank_pair_groups(self.scorer, share)
                 if accuracies := gather_object([float(credits.mean()) for credits in ranked]):
                     results.setdefault(corpus.name, {})[kind] = 100 * fmean(accuracies)
-        corpus_accuracies = [fmean(by_kind.values()) for by_kind in results.values()]
-        return {"accuracy": fmean(corpus_accuracies), "validation": results}
+        on_perturbations = [fmean(by_kind.values()) for by_kind in results.values()]
+
+        on_ratings = []
+        for corpus in self.corpora:
+            replies = collect_rated_replies(self.scorer, corpus.rated_validation)
+            auc = 100 * compute_auc(replies.scores, replies.ratings)  # How often a sound reply beats a broken one.
+            if not math.isnan(auc):
+                results.setdefault(corpus.name, {})[RATED_TASK] = auc
+                on_ratings.append(auc)
+        halves = [fmean(accuracies) for accuracies in (on_perturbations, on_ratings) if accuracies]
+        return {"accuracy": fmean(halves or [CHANCE]), "validation": results, "breaks": breaks}
+
+    def finish(self, best_epoch: dict[str, Any], is_main_process: bool) -> None:
+        """Store the threshold that was fitted to the weights that are kept."""
+        config, breaks = self.model.config, best_epoch.get("breaks")
+        if breaks:
+            config.threshold = breaks["threshold"]
+        if config.has_turn_scores and is_main_process and "breaks" in best_epoch:  # Format version 1 fitted none.
+            report_threshold(breaks, config.threshold)

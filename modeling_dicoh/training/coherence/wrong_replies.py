@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from random import Random
+from typing import NamedTuple
 
 from dataset_scripts.dialogue import texts
 from dataset_scripts.perturbed.perturbations import Replacer, Turns
@@ -17,6 +18,29 @@ SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
 STATEMENT_SPACES = range(6, 26)
 COMMON_SHARE = 0.01  # A word in more of a corpus's utterances than this says little about the subject.
 SHORTEST_REPEAT = 4  # People do repeat "Bye." and "Yes."; only longer repeats are taught as breaks.
+REASON_OF_KIND = {
+    "random": "unrelated",
+    "same_dialogue": "ignores",
+    "related": "ignores",
+    "aside": "ignores",
+    "repeat": "repeats",
+    "near_repeat": "repeats",
+    "garbled": "garbled",
+}
+
+
+class WrongReply(NamedTuple):
+    place: int  # The turn whose true reply it stands in for.
+    text: str
+    reason: str
+
+
+def draw_places(rate: float, turn_count: int, rng: Random) -> Iterator[int]:
+    """Yield places of replies at random, ``rate`` times as many as a dialogue has."""
+    replies = turn_count - 1
+    tries = int(rate * replies + rng.random())  # Rounded at random, so that the rate holds on average.
+    for _ in range(tries):
+        yield 1 + int(replies * rng.random())
 
 
 def _find_statements(text: str) -> Iterator[str]:
@@ -92,17 +116,14 @@ class WrongReplyMaker:
         self.statements = statements
         self.rng = rng
 
-    def draw(self, rates: WrongReplies) -> Iterator[tuple[int, str]]:
-        """Yield places, each with a wrong reply for it. A kind's rate is its number of tries for each true reply."""
-        replies = len(self.texts) - 1
+    def draw(self, rates: WrongReplies) -> Iterator[WrongReply]:
+        """Yield wrong replies. A kind's rate is its number of tries for each true reply."""
         for kind, rate in rates:
             make = getattr(self, f"_make_{kind}")
-            tries = int(rate * replies + self.rng.random())  # Rounded at random, so that the rate holds on average.
-            for _ in range(tries):
-                place = 1 + int(replies * self.rng.random())
+            for place in draw_places(rate, len(self.texts), self.rng):
                 text = make(place)
                 if text and text != self.texts[place]:
-                    yield place, text
+                    yield WrongReply(place, text, REASON_OF_KIND[kind])
 
     def _make_random(self, place: int) -> str | None:
         """Take any utterance from another dialogue."""

@@ -1,5 +1,5 @@
 # The turn head on a frozen multilingual encoder. docs/checkpoints.md gives the shipped checkpoint's inputs.
-base: turn
+base: swaps
 model:
   sentence_encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
   multilingual: true
@@ -8,5 +8,6 @@ model:
 wrong_replies: {related: 0.4, aside: 0, near_repeat: 0.02, garbled: 0}
 punctuation_dropout: 0
 merged_turns: 0
+losses: {ratings: 8.0}
 epochs: 5
 validation_dialogues: 200

@@ -81,6 +81,9 @@ class ReplyTask:
         count = math.ceil(len(exchanges) / size)
         return [shuffled[start::count] for start in range(count)]
 
+    def finish(self, best_epoch: dict[str, Any], is_main_process: bool) -> None:
+        """Validation fits nothing for these models."""
+
 
 class WeightingTask(ReplyTask):
     """Teaches a weighting model to tell high-quality exchanges from as many drawn from the noisy corpus."""

@@ -37,3 +37,31 @@ credits:
     title: MT-Bench-101
     authors: Bai et al. 2024
     licence: Apache-2.0
+  sha256:8c4c819da730d4ff:
+    title: STAR
+    authors: Mosig, Mehri and Kober 2020
+    licence: MIT
+  sha256:914c4583de463f7a:
+    title: CaSiNo
+    authors: Chawla et al. 2021
+    licence: CC BY 4.0
+  sha256:f4837b8a954d0941:
+    title: Synthetic-Persona-Chat
+    authors: Jandaghi et al. 2023
+    licence: CC BY 4.0
+  sha256:36d69ee7bd80baab:
+    title: DBDC3
+    authors: Higashinaka et al. 2017
+    licence: MIT
+  sha256:a15fdd51fc5ef548:
+    title: Chats with bots, model-labelled
+    authors: Ji et al. 2022 (MIT); Svikhnushina et al. 2022; Logacheva et al. 2018 (Apache-2.0)
+    licence: CC BY 4.0
+  sha256:5f7bf8d897b59a21:
+    title: Language models' answers, model-labelled
+    authors: Open Assistant; Wang et al. 2023; Zeng et al. 2024 (MIT)
+    licence: Apache-2.0
+  sha256:a1028fc9cba96efb:
+    title: Part of the chat corpora, with model-labelled acts
+    authors: The authors of those corpora (the strictest of their licences is given)
+    licence: CDLA-Sharing-1.0

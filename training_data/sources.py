@@ -1,0 +1,117 @@
+"""Reads the public corpora and this folder's files, and gives every chat its split."""
+
+import gzip
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from dataset_scripts.splits import text_digest
+
+HERE = Path(__file__).parent
+WRITTEN, GENERATED, LABELS = (HERE / f"{name}.jsonl.gz" for name in ("written", "generated", "labels"))
+RESERVED = HERE / "reserved-prompts.txt"
+ANSWER_CORPORA = ("oasst1", "oasst1_pairs", "mtrag")
+UNLABELLED_CORPORA = ("generated", "unlabelled_chatbots", "unlabelled_answers")
+BEST_FIT = 4
+Record = dict[str, Any]
+
+
+def read_records(path: Path) -> list[Record]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    """Replace a file whole. The same records always give the same bytes."""
+    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(gzip.compress(text.encode(), mtime=0))
+    partial.replace(path)
+
+
+def read_labels() -> dict[str, Record]:
+    """Return the labels of each chat by its id."""
+    return {label["id"]: label for label in read_records(LABELS)} if LABELS.exists() else {}
+
+
+def normalize_prompt(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def to_chat(record: Record) -> Record:
+    """Return a corpus's record with its utterances as chat messages."""
+    pairs = zip(record["speakers"], record["utterances"], strict=True)
+    return {"id": record["id"], "messages": [{"role": role, "content": text} for role, text in pairs]}
+
+
+@cache
+def read_reserved_prompts(data: Path) -> frozenset[str]:
+    """Return the prompts that no shipped checkpoint may see."""
+    ids = set(RESERVED.read_text().split())
+    pairs = read_records(data / "chat/oasst1_pairs.jsonl.gz")
+    return frozenset(normalize_prompt(pair["utterances"][0]) for pair in pairs if pair["id"] in ids)
+
+
+@cache
+def _read_known_splits(data: Path) -> dict[str, str]:
+    answers = read_records(data / "labelled/answers.jsonl.gz")
+    return {normalize_prompt(answer["utterances"][0]): answer["split"] for answer in answers}
+
+
+def split_by_opening(data: Path, chats: Iterable[Record]) -> list[Record]:
+    """Give chats that open alike the same split in every corpus, and leave out those with a reserved prompt."""
+    reserved, known = read_reserved_prompts(data), _read_known_splits(data)
+    kept = []
+    for chat in chats:
+        texts = [normalize_prompt(message["content"] or "") for message in chat["messages"]]
+        if reserved.isdisjoint(texts):
+            tenth = int(text_digest(texts[:1]), 16) % 10
+            split = known.get(texts[0]) or {0: "validation", 1: "test"}.get(tenth, "train")
+            kept.append(chat | {"split": split})
+    return kept
+
+
+@cache
+def read_chats(data: Path, corpus: str) -> dict[str, Record]:
+    """Return a corpus's chats by id, each with ``messages`` and its ``split``."""
+    if corpus == "written":
+        chats = split_by_opening(data, read_records(WRITTEN))
+    elif corpus == "unlabelled_answers":
+        chats = split_by_opening(data, map(to_chat, read_records(data / "unlabelled/answers.jsonl.gz")))
+    elif corpus in ANSWER_CORPORA:
+        chats = split_by_opening(data, map(to_chat, read_records(data / f"chat/{corpus}.jsonl.gz")))
+    else:
+        name = "unlabelled/chatbots" if corpus == "unlabelled_chatbots" else f"chat/{corpus}"
+        chats = []
+        for record in read_records(data / f"{name}.jsonl.gz"):
+            # The tenth that `dicoh train` gives the same dialogue.
+            tenth = int(text_digest(text for text in record["utterances"] if text.strip()), 16) * 10 // 16**64
+            chats.append(to_chat(record) | {"split": {0: "validation", 1: "test"}.get(tenth, "train")})
+    return {chat["id"]: chat for chat in chats}
+
+
+def rebuild_chat(data: Path, generated: Record) -> Record:
+    """Return the chat in which a small model's replies take the place of a corpus's."""
+    source = read_chats(data, generated["corpus"])[generated["chat"]]
+    replies = {int(place): text for place, text in generated["replies"].items()}
+    messages = []
+    for place, message in enumerate(source["messages"][: max(replies) + 1]):
+        messages.append({"role": "assistant", "content": replies[place]} if place in replies else message)
+    return {"id": generated["id"], "messages": messages, "split": source["split"]}
+
+
+def read_unlabelled(data: Path, corpus: str) -> list[Record]:
+    """Return the chats that are there to be labelled, each with the ``rated_places`` of its bot's replies."""
+    chats = []
+    if corpus == "generated":
+        for record in read_records(GENERATED):
+            chats.append(rebuild_chat(data, record) | {"rated_places": sorted(map(int, record["replies"]))})
+        return chats
+    for chat in read_chats(data, corpus).values():
+        places = [place for place, message in enumerate(chat["messages"]) if place and message["role"] == "assistant"]
+        if places and chat["split"] != "test":
+            chats.append(chat | {"rated_places": places})
+    return chats
