@@ -9,7 +9,7 @@ import numpy as np
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.ratings import DOUBTFUL, attach_ratings
-from dataset_scripts.splits import text_digest
+from dataset_scripts.splits import assign_half
 from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.turn_ratings import collect_rated_replies
 
@@ -19,19 +19,15 @@ STRONG_SYSTEMS = ("gpt-4", "claude", "vicuna-33b")
 PLAIN_CASES = Path(__file__).with_name("plain_cases.jsonl")
 
 
-def _assign_half(key: str) -> str:
-    return "test" if int(text_digest([key]), 16) % 2 else "validation"
-
-
 def read_agent_runs(data: Path, split: str) -> list[Dialogue]:
     """Return one half of an agent's runs. Those of one task, whose id is ``TASK-TRIAL``, stay together."""
     runs = read_dialogues(data / "samples/agent_traces.jsonl.gz")
-    return [run for run in runs if _assign_half(str(run.id).split("-")[0]) == split]
+    return [run for run in runs if assign_half([str(run.id).split("-")[0]]) == split]
 
 
 def read_chat_logs(path: Path, split: str) -> list[Dialogue]:
     """Return one half of the sample logs. Those with the same prompt stay together."""
-    return [log for log in read_dialogues(path) if _assign_half(log.utterances[0].text) == split]
+    return [log for log in read_dialogues(path) if assign_half([log.utterances[0].text]) == split]
 
 
 def measure_chats_with_a_break(scorer: Scorer, chats: Sequence[Dialogue]) -> Figures:

@@ -35,6 +35,11 @@ def text_digest(utterances: Iterable[str]) -> str:
     return sha256("\0".join(utterances).encode("utf-8", "replace")).hexdigest()
 
 
+def assign_half(key: Iterable[str]) -> str:
+    """Halve a measured set by some of its text: ``validation`` is for choosing models, and ``test`` for reporting."""
+    return "test" if int(text_digest(key), 16) % 2 else "validation"
+
+
 def assign_splits(dialogues: Iterable[Dialogue], rule: SplitRule = "hash") -> dict[str, list[Dialogue]]:
     """Group dialogues by the split that they name, and divide those that name none 80/10/10."""
     splits: dict[str, list[Dialogue]] = {name: [] for name in SPLITS}

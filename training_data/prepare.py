@@ -78,8 +78,9 @@ def main(data: Path, output: Path) -> None:
     write_records(rated / "weak.jsonl.gz", chain.from_iterable(map(list_weak_chats, written)))
     for name in ("dbdc3", "chatbots", "answers"):
         shutil.copyfile(data / f"labelled/{name}.jsonl.gz", rated / f"{name}.jsonl.gz")
+    labels = read_labels()
     for name, new_name in zip(UNLABELLED_CORPORA, ("generated", "more_chatbots", "more_answers"), strict=True):
-        if labelled := add_labels(read_unlabelled(data, name), read_labels()):
+        if labelled := add_labels(read_unlabelled(data, name), labels):
             write_records(rated / f"{new_name}.jsonl.gz", labelled)
 
 

@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dataset_scripts.splits import text_digest
+from dataset_scripts.objects import as_dialogues
+from dataset_scripts.splits import assign_splits, text_digest
 
 HERE = Path(__file__).parent
 WRITTEN, GENERATED, LABELS = (HERE / f"{name}.jsonl.gz" for name in ("written", "generated", "labels"))
@@ -85,11 +86,10 @@ def read_chats(data: Path, corpus: str) -> dict[str, Record]:
         chats = split_by_opening(data, map(to_chat, read_records(data / f"chat/{corpus}.jsonl.gz")))
     else:
         name = "unlabelled/chatbots" if corpus == "unlabelled_chatbots" else f"chat/{corpus}"
-        chats = []
-        for record in read_records(data / f"{name}.jsonl.gz"):
-            # The tenth that `dicoh train` gives the same dialogue.
-            tenth = int(text_digest(text for text in record["utterances"] if text.strip()), 16) * 10 // 16**64
-            chats.append(to_chat(record) | {"split": {0: "validation", 1: "test"}.get(tenth, "train")})
+        records, split_of = read_records(data / f"{name}.jsonl.gz"), {}
+        for split, dialogues in assign_splits(as_dialogues(records)).items():  # As `dicoh train` divides them.
+            split_of |= {dialogue.id: split for dialogue in dialogues}
+        chats = [to_chat(record) | {"split": split_of[record["id"]]} for record in records]
     return {chat["id"]: chat for chat in chats}
 
 

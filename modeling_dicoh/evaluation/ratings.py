@@ -9,7 +9,7 @@ import numpy as np
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
 from dataset_scripts.messages import Turn
-from dataset_scripts.splits import text_digest
+from dataset_scripts.splits import assign_half
 
 from ..intervals import cluster_estimate, mean_estimate, spearman
 from ..scoring.result import DialogueScore
@@ -55,7 +55,9 @@ def measure_rating_agreement(
     is_of_turn = rated == "turn"
     context_part = slice(-1) if is_of_turn else slice(None)
     rated_part = slice(-1, None) if is_of_turn else slice(None)
-    chosen = [dialogue for dialogue in with_rating if split in ("all", _assign_half(dialogue.turns[context_part]))]
+    chosen = [
+        dialogue for dialogue in with_rating if split in ("all", assign_half(texts(dialogue.turns[context_part])))
+    ]
 
     scores: list[float] = []
     ratings, lengths = [], []
@@ -81,7 +83,7 @@ def measure_reply_accuracy(
     scorer: Scorer, name: str, contexts: Sequence[Dialogue], split: str
 ) -> Iterator[Measurement]:
     """Measure how often a good reply scores above a bad one, in a set laid out like DailyDialog++."""
-    chosen = [context for context in contexts if split in ("all", _assign_half(context.turns))]
+    chosen = [context for context in contexts if split in ("all", assign_half(texts(context.turns)))]
     _check_half(name, split, len(chosen))
     good = _score_replies(scorer, chosen, GOOD_REPLIES)
     for task, field in BAD_REPLIES.items():
@@ -92,11 +94,6 @@ def measure_reply_accuracy(
         estimate = mean_estimate(credits[:, 0])
         baseline = float(credits[:, 1].mean())
         yield Measurement(name, split, "accuracy", task, len(chosen), *estimate, length_baseline=baseline)
-
-
-def _assign_half(context: Sequence[Turn]) -> str:
-    """Halve a rated set by a fixed rule: ``validation`` is for choosing models, and ``test`` for reporting."""
-    return "test" if int(text_digest(texts(context)), 16) % 2 else "validation"
 
 
 def _check_half(name: str, split: str, count: int) -> None:
