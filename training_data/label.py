@@ -11,6 +11,7 @@ marked reply: its number, its fit and any reasons, as in `17 1 repeats ignores`.
 import argparse
 import json
 from collections.abc import Sequence
+from itertools import count, groupby
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -22,9 +23,10 @@ from sources import BEST_FIT, LABELS, UNLABELLED_CORPORA, Record, read_labels, r
 SHEET_CHARACTERS = 80_000
 SHEET_REPLIES = 700
 EDGE_CHARACTERS = 450  # Of a longer message, the labeller sees this much at each end.
+ALTERNATIVES = "--- each of these is a reply to the above, judged alone"
 
 
-def choose_least_sure(chats: list[Record], model: str, count: int) -> list[Record]:
+def choose_least_sure(chats: list[Record], model: str, wanted: int) -> list[Record]:
     """Return the chats whose replies score nearest to one half."""
     from modeling_dicoh import Scorer
 
@@ -32,28 +34,40 @@ def choose_least_sure(chats: list[Record], model: str, count: int) -> list[Recor
     for chat, result in zip(chats, Scorer.from_pretrained(model).stream(chats), strict=True):
         scores = [result.turn_scores[place] for place in chat["rated_places"]]
         distances[chat["id"]] = fmean(abs((score or 0.0) - 0.5) for score in scores)
-    return sorted(chats, key=lambda chat: distances[chat["id"]])[:count]
+    return sorted(chats, key=lambda chat: distances[chat["id"]])[:wanted]
 
 
-def show_chat(chat: Record, first_number: int) -> str:
-    lines = ["=== conversation"]
-    for place, message in enumerate(chat["messages"]):
-        text = message["content"].strip()
-        if len(text) > 2 * EDGE_CHARACTERS:
-            text = f"{text[:EDGE_CHARACTERS]} [... middle not shown ...] {text[-EDGE_CHARACTERS:]}"
-        mark = f"[{first_number + chat['rated_places'].index(place)}] " if place in chat["rated_places"] else ""
-        lines.append(f"{mark}{message['role']}: " + text.replace("\n", " ⏎ "))
+def show_message(message: Record) -> str:
+    text = message["content"].strip()
+    if len(text) > 2 * EDGE_CHARACTERS:
+        text = f"{text[:EDGE_CHARACTERS]} [... middle not shown ...] {text[-EDGE_CHARACTERS:]}"
+    return f"{message['role']}: " + text.replace("\n", " ⏎ ")
+
+
+def show_group(group: Sequence[Record], first_number: int) -> str:
+    """Show one chat, or several that differ only in their last reply."""
+    lines, numbers = ["=== conversation"], count(first_number)
+    if len(group) == 1:
+        for place, message in enumerate(group[0]["messages"]):
+            mark = f"[{next(numbers)}] " if place in group[0]["rated_places"] else ""
+            lines.append(mark + show_message(message))
+    else:
+        lines += [*map(show_message, group[0]["messages"][:-1]), ALTERNATIVES]
+        lines += [f"[{next(numbers)}] {show_message(chat['messages'][-1])}" for chat in group]
     return "\n".join(lines) + "\n"
 
 
 def write_sheets(chats: Sequence[Record], folder: Path, name: str) -> None:
     """Write the sheets, each with a key that tells which reply each number stands for."""
     folder.mkdir(parents=True, exist_ok=True)
+    groups = [list(group) for _, group in groupby(chats, lambda chat: chat.get("group", chat["id"]))]
+    Random(0).shuffle(groups)  # So that a reply's place on a sheet tells nothing of its score.
     text, key = "", []
-    for chat in chats:
-        text += show_chat(chat, len(key) + 1)
-        key += [(chat["id"], len(chat["messages"]), place) for place in chat["rated_places"]]
-        if len(text) >= SHEET_CHARACTERS or len(key) >= SHEET_REPLIES or chat is chats[-1]:
+    for group in groups:
+        text += show_group(group, len(key) + 1)
+        for chat in group:
+            key += [(chat["id"], len(chat["messages"]), place) for place in chat["rated_places"]]
+        if len(text) >= SHEET_CHARACTERS or len(key) >= SHEET_REPLIES or group is groups[-1]:
             sheet = folder / f"{name}-{len(list(folder.glob(f'{name}-*.txt'))) + 1}.txt"
             sheet.write_text(text, "utf-8")
             sheet.with_suffix(".key").write_text(json.dumps(key))
@@ -101,7 +115,6 @@ def main() -> None:
     chats = [chat for chat in read_unlabelled(arguments.data, arguments.corpus) if chat["id"] not in taken]
     if arguments.least_sure:
         chats = choose_least_sure(chats, arguments.model, arguments.least_sure)
-    Random(0).shuffle(chats)  # So that a reply's place on a sheet tells nothing of its score.
     write_sheets(chats, arguments.sheets, arguments.corpus)
 
 

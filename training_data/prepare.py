@@ -79,9 +79,9 @@ def main(data: Path, output: Path) -> None:
     for name in ("dbdc3", "chatbots", "answers"):
         shutil.copyfile(data / f"labelled/{name}.jsonl.gz", rated / f"{name}.jsonl.gz")
     labels = read_labels()
-    for name, new_name in zip(UNLABELLED_CORPORA, ("generated", "more_chatbots", "more_answers"), strict=True):
+    for name in UNLABELLED_CORPORA:
         if labelled := add_labels(read_unlabelled(data, name), labels):
-            write_records(rated / f"{new_name}.jsonl.gz", labelled)
+            write_records(rated / f"{name.replace('unlabelled', 'more')}.jsonl.gz", labelled)
 
 
 if __name__ == "__main__":

@@ -3,21 +3,31 @@
 import gzip
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dataset_scripts.objects import as_dialogues
 from dataset_scripts.splits import assign_splits, text_digest
 
 HERE = Path(__file__).parent
-WRITTEN, GENERATED, LABELS = (HERE / f"{name}.jsonl.gz" for name in ("written", "generated", "labels"))
+WRITTEN, GENERATED, RETRIEVED = (HERE / f"{name}.jsonl.gz" for name in ("written", "generated", "retrieved"))
+LABELS = HERE / "labels.jsonl.gz"
 RESERVED = HERE / "reserved-prompts.txt"
 ANSWER_CORPORA = ("oasst1", "oasst1_pairs", "mtrag")
-UNLABELLED_CORPORA = ("generated", "unlabelled_chatbots", "unlabelled_answers")
+UNLABELLED_CORPORA = ("generated", "unlabelled_chatbots", "unlabelled_answers", "retrieved")
 BEST_FIT = 4
+CONTEXT_MESSAGES = 3  # A retrieved reply is labelled, and learnt, after this many.
 Record = dict[str, Any]
+
+
+class Place(NamedTuple):
+    """Where a reply stands in the public corpora."""
+
+    corpus: str
+    chat: str
+    turn: int
 
 
 def read_records(path: Path) -> list[Record]:
@@ -82,6 +92,9 @@ def read_chats(data: Path, corpus: str) -> dict[str, Record]:
         chats = split_by_opening(data, read_records(WRITTEN))
     elif corpus == "unlabelled_answers":
         chats = split_by_opening(data, map(to_chat, read_records(data / "unlabelled/answers.jsonl.gz")))
+    elif corpus in ("dbdc3", "chatbots"):
+        records = read_records(data / f"labelled/{corpus}.jsonl.gz")
+        chats = [to_chat(record) | {"split": record["split"]} for record in records]
     elif corpus in ANSWER_CORPORA:
         chats = split_by_opening(data, map(to_chat, read_records(data / f"chat/{corpus}.jsonl.gz")))
     else:
@@ -103,8 +116,33 @@ def rebuild_chat(data: Path, generated: Record) -> Record:
     return {"id": generated["id"], "messages": messages, "split": source["split"]}
 
 
+def join_reply(data: Path, context: Place, reply: Place) -> list[Record]:
+    """Return the messages that lead up to one place, followed by the reply from another as the assistant's."""
+    source = read_chats(data, context.corpus)[context.chat]["messages"]
+    messages = []
+    for message in source[: context.turn][-CONTEXT_MESSAGES:]:
+        role = "assistant" if message["role"] == source[context.turn]["role"] else "user"
+        messages.append({"role": role, "content": message["content"]})
+    text = read_chats(data, reply.corpus)[reply.chat]["messages"][reply.turn]["content"]
+    return [*messages, {"role": "assistant", "content": text}]
+
+
+def list_retrieved_chats(data: Path) -> Iterator[Record]:
+    """Yield a chat for each retrieved reply. Those of one context share a ``group`` and a split."""
+    for record in read_records(RETRIEVED):
+        context = Place(*record["context"])
+        # All the text is from training splits, so this validation split shows only how well the labels are fitted.
+        split = "train" if int(text_digest([context.chat]), 16) % 20 else "validation"
+        for number, reply in enumerate(record["replies"]):
+            messages = join_reply(data, context, Place(*reply))
+            chat = {"id": f"{record['id']}/{number}", "messages": messages, "split": split}
+            yield chat | {"group": record["id"], "rated_places": [len(messages) - 1]}
+
+
 def read_unlabelled(data: Path, corpus: str) -> list[Record]:
     """Return the chats that are there to be labelled, each with the ``rated_places`` of its bot's replies."""
+    if corpus == "retrieved":
+        return list(list_retrieved_chats(data))
     chats = []
     if corpus == "generated":
         for record in read_records(GENERATED):
