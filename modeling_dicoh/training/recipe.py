@@ -124,6 +124,7 @@ class Recipe(Schedule):
     min_utterances: AtLeastTwo = 2
     window: tuple[AtLeastTwo, AtLeastTwo] | None = None
     corpus_passes: dict[str, PositiveFloat] = {}
+    ratings_only: list[str] = []
 
     wrong_replies: WrongReplies = WrongReplies()
     failures: Failures = Failures()

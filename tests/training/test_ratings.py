@@ -9,11 +9,16 @@ import torch
 
 from dataset_scripts import InputError
 from dataset_scripts.messages import Turn
+from dataset_scripts.objects import as_dialogues
 from dataset_scripts.perturbed.pairs import PairGroup
 from modeling_dicoh import Scorer, train
 from modeling_dicoh.evaluation.accuracy import rank_pair_groups
 from modeling_dicoh.storage.record import read_record
+from modeling_dicoh.training.coherence.batches import BatchMaker
+from modeling_dicoh.training.coherence.corpus import build_corpus
+from modeling_dicoh.training.coherence.epochs import plan_epoch
 from modeling_dicoh.training.coherence.failures import FailureMaker
+from modeling_dicoh.training.coherence.objectives import TurnObjective
 from modeling_dicoh.training.coherence.starting_point import continue_model
 from modeling_dicoh.training.coherence.threshold import fit_threshold
 from modeling_dicoh.training.coherence.tool_results import add_tool_results
@@ -56,6 +61,34 @@ def test_a_model_learns_ratings_and_reasons_and_is_measured_on_others(dicoh, wor
     write_lines(path, [record | {"turn_ratings": [None, 1]} for record in rate_orders()])
     with pytest.raises(InputError, match='a different "input"'):
         train(path, folder, recipe=workshop.turn, vectors=workshop.vectors, resume=True)
+
+
+def test_of_a_ratings_only_corpus_nothing_but_the_rated_replies_counts(scorer):
+    recipe = load_recipe("turn", ratings_only=["orders"], word_dropout=0, punctuation_dropout=0)
+
+    def compute_loss(ending, recipe):
+        records = [
+            {"utterances": [*order["utterances"], ending], "turn_ratings": [*order["turn_ratings"], None]}
+            | {"split": "validation" if number < 10 else "train"}
+            for number, order in enumerate(rate_orders()[:120])
+        ]
+        corpus = build_corpus("orders", list(as_dialogues(records)), recipe)
+        batch = BatchMaker([corpus], recipe, scorer)(plan_epoch([corpus], recipe, 0)[0], Random(0), torch.device("cpu"))
+        with torch.no_grad():
+            return TurnObjective(scorer.model, recipe)(batch).item(), batch
+
+    loss, batch = compute_loss("Thank you.", recipe)
+    assert len(batch.opens) > recipe.dialogues_per_batch
+    assert len(batch.pairs) == len(batch.wrong) == 0
+    assert compute_loss("Owls hunt by night.", recipe)[0] == pytest.approx(loss, rel=1e-5)
+    usual = recipe.model_copy(update={"ratings_only": []})
+    assert compute_loss("Owls hunt by night.", usual)[0] != pytest.approx(compute_loss("Thank you.", usual)[0])
+
+
+def test_a_ratings_only_corpus_needs_ratings(tmp_path):
+    path = write_lines(tmp_path / "orders.jsonl", [{"utterances": order["utterances"]} for order in rate_orders()])
+    with pytest.raises(InputError, match="orders: it has no turn ratings"):
+        train(path, tmp_path / "model", ratings_only=["orders"])
 
 
 def test_a_run_says_what_its_threshold_rests_on(dicoh, workshop, tmp_path):

@@ -37,6 +37,7 @@ class TrainingBatch(NamedTuple):
     dropped_words: Tensor  # (words,) the words that the encoder reads, some of them made unknown
     ratings: Tensor  # (turns,) NaN where there is none
     reasons: Tensor  # (turns + wrong replies, reasons) whether each reason applies
+    ratings_only: bool  # Whether unrated turns and openings teach nothing.
 
 
 @dataclass
@@ -100,6 +101,7 @@ class BatchMaker:
             dropped_words=dropped_words.to(device),
             ratings=torch.tensor([math.nan if turn.rating is None else turn.rating for turn in turns], device=device),
             reasons=self._mark_reasons(reasons).to(device),
+            ratings_only=step.corpus.ratings_only,
         )
 
     def _mark_reasons(self, reasons: Sequence[tuple[str, ...]]) -> Tensor:
@@ -109,6 +111,8 @@ class BatchMaker:
     def _draw(self, step: Step, rng: Random) -> _Draft:
         """Draw the wrong replies and the perturbations of each example."""
         draft = _Draft([example.turns for example in step.examples])
+        if step.corpus.ratings_only:
+            return draft
         in_batch = ReplacementPool(draft.dialogues)
         first_turn = 0
         for row, example in enumerate(step.examples):

@@ -45,6 +45,7 @@ class Corpus:
     too_short: int = 0
     fingerprint: str | None = None
     rated_validation: list[Dialogue] = field(default_factory=list)
+    ratings_only: bool = False  # Whether it is learnt from by its labels alone, with nothing made up or assumed.
 
     @cached_property
     def rating_count(self) -> int:
@@ -116,7 +117,8 @@ def build_corpus(
         count = recipe.validation_perturbations
         pairs[kind] = list(make_pair_groups(validation, kind, count=count, whole_turns=recipe.whole_turns))
     utterances = [dialogue.utterances for dialogue in train]
-    return Corpus(name, utterances, pairs, None, too_short, fingerprint_corpus(dialogues), rated)
+    ratings_only = name in recipe.ratings_only
+    return Corpus(name, utterances, pairs, None, too_short, fingerprint_corpus(dialogues), rated, ratings_only)
 
 
 def _read_pairs(folder: Path, split: str, recipe: Recipe) -> PairsByKind:
@@ -151,6 +153,10 @@ def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
     for corpus in corpora:
         if not corpus.train:
             raise InputError(f"{corpus.name}: no dialogues to train on (a test split is never trained on). {remedy}")
+        if corpus.name in recipe.ratings_only and not corpus.rating_count:
+            raise InputError(
+                f"{corpus.name}: it has no turn ratings to learn from. Take it out of ratings_only in the recipe."
+            )
     if not any(corpus.validation_size for corpus in corpora):
         raise InputError(f"{corpora[0].name}: too few dialogues to set some aside for validation. {remedy}")
 

@@ -14,6 +14,7 @@ from .corpus import Corpus, Example
 from .wrong_replies import SENTENCE_BREAK
 
 MERGED_UTTERANCES = (1, 1, 2, 3, 5, 8)
+RATINGS_PER_STEP = 160  # A step that learns from ratings alone needs many, or it is mostly noise.
 
 
 class Step(NamedTuple):
@@ -34,7 +35,7 @@ def plan_epoch(corpora: Sequence[Corpus], recipe: Recipe, epoch: int) -> list[St
             for index in indices:
                 examples += _cut_examples(corpus, index, recipe, rng)
             rng.shuffle(examples)
-            steps += _deal_into_steps(corpus, examples, recipe.dialogues_per_batch)
+            steps += _deal_into_steps(corpus, examples, _choose_batch_size(corpus, recipe))
     rng.shuffle(steps)
     return steps
 
@@ -48,6 +49,12 @@ def _choose_passes(corpus: Corpus, recipe: Recipe, epoch: int) -> list[list[int]
     order = Random(f"{recipe.seed}/{corpus.name}").sample(range(size), size)
     indices = [order[place % size] for place in range(epoch * wanted, (epoch + 1) * wanted)]
     return [indices[first : first + size] for first in range(0, wanted, size)]
+
+
+def _choose_batch_size(corpus: Corpus, recipe: Recipe) -> int:
+    if corpus.ratings_only:
+        return math.ceil(RATINGS_PER_STEP * len(corpus.train) / corpus.rating_count)
+    return recipe.dialogues_per_batch
 
 
 def _deal_into_steps(corpus: Corpus, examples: list[Example], batch_size: int) -> Iterator[Step]:

@@ -1,6 +1,6 @@
 """Computes the loss of a training batch, for either head."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,15 @@ from .batches import TrainingBatch
 
 TOPIC_SHARPNESS = 6.0
 FEW_RATINGS = 8  # In a batch with fewer, each counts no more than it would among this many.
+
+
+class Verdicts(NamedTuple):
+    """The turn head's logits for a batch."""
+
+    turns: Tensor  # (turns,) each as a reply
+    wrong_replies: Tensor  # (wrong replies,)
+    openings: Tensor  # (turns,) each as an opening
+    reasons: Tensor  # (turns + wrong replies, reasons)
 
 
 def _average(values: Tensor) -> Tensor:
@@ -66,35 +75,21 @@ class TurnObjective(nn.Module):
         head, dialogues = cast(TurnHead, self.model.head), batch.dialogues
         utterances = self.model.encoder(dialogues._replace(words=batch.dropped_words))
         reading = head.read(utterances, dialogues)
-        logits, wrong_logits, opening_logits, reason_logits = _judge_batch(head, reading, batch)
+        verdicts = _judge_batch(head, reading, batch)
 
         lengths = dialogues.dialogue_lengths
         rows = torch.repeat_interleave(lengths)  # (turns,) the dialogue of each turn
         is_original = rows < len(batch.opens)
-        is_reply = offsets_in(lengths) > 0
-        opens = torch.cat([batch.opens, batch.opens[batch.pairs[:, 0]]])  # (dialogues,)
-        is_opening = opens[rows] & ~is_reply
-        replies = torch.arange(len(rows), device=rows.device)[is_original & is_reply]
-        true_replies = replies[~(batch.ratings[replies] <= DOUBTFUL)]  # Those without a rating are taken as sound.
+        replies = torch.arange(len(rows), device=rows.device)[is_original & (offsets_in(lengths) > 0)]
         rated = replies[~batch.ratings[replies].isnan()]
-        rating_losses = binary_cross_entropy_with_logits(logits[rated], batch.ratings[rated], reduction="none")
+        rating_losses = binary_cross_entropy_with_logits(verdicts.turns[rated], batch.ratings[rated], reduction="none")
 
-        # A stretch from the middle of a dialogue has no opening to judge.
-        log_scores = logsigmoid(torch.where(is_reply, logits, opening_logits)) * (is_opening | is_reply)
-        original, perturbed = sum_within(log_scores, lengths)[batch.pairs].unbind(dim=1)
-
-        losses = {
-            "replies": _compute_balanced_loss(logits[true_replies], wrong_logits, self.recipe.label_smoothing),
-            "ranking": _average(softplus(perturbed - original)),
-            "locating": _compute_locating_loss(logits, lengths, batch.replaced),
-            "retrieval": _compute_retrieval_loss(reading, dialogues.turns, true_replies),
-            "openings": _compute_balanced_loss(opening_logits[is_original & is_opening], opening_logits[replies]),
-            "ratings": rating_losses.sum() / max(len(rated), FEW_RATINGS),
-        }
+        losses = {} if batch.ratings_only else self._compute_made_up_losses(batch, reading, verdicts, replies)
+        losses["ratings"] = rating_losses.sum() / max(len(rated), FEW_RATINGS)
         if head.reasons:
             # Real replies and made-up ones count alike, however few the real ones are.
             parts = (replies, slice(len(rows), None))
-            real, made_up = (_compute_reason_loss(reason_logits[part], batch.reasons[part]) for part in parts)
+            real, made_up = (_compute_reason_loss(verdicts.reasons[part], batch.reasons[part]) for part in parts)
             losses["reasons"] = real + made_up
         act_logits = self.model.predict_acts(utterances, dialogues)
         if act_logits is not None:
@@ -104,9 +99,33 @@ class TurnObjective(nn.Module):
         weighted = [getattr(self.recipe.losses, name) * loss for name, loss in losses.items()]
         return torch.stack(weighted).sum()
 
+    def _compute_made_up_losses(
+        self, batch: TrainingBatch, reading: Reading, verdicts: Verdicts, replies: Tensor
+    ) -> dict[str, Tensor]:
+        """Return the losses that need no labels. ``replies`` are the turns of the originals but their first."""
+        lengths = batch.dialogues.dialogue_lengths
+        rows = torch.repeat_interleave(lengths)
+        is_reply = offsets_in(lengths) > 0
+        opens = torch.cat([batch.opens, batch.opens[batch.pairs[:, 0]]])  # (dialogues,)
+        is_opening = opens[rows] & ~is_reply
+        true_openings = is_opening & (rows < len(batch.opens))
+        true_replies = replies[~(batch.ratings[replies] <= DOUBTFUL)]  # Those without a rating are taken as sound.
 
-def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Return the logits of each turn as a reply, of each wrong reply, of each turn as an opening, and of reasons."""
+        # A stretch from the middle of a dialogue has no opening to judge.
+        log_scores = logsigmoid(torch.where(is_reply, verdicts.turns, verdicts.openings)) * (is_opening | is_reply)
+        original, perturbed = sum_within(log_scores, lengths)[batch.pairs].unbind(dim=1)
+        return {
+            "replies": _compute_balanced_loss(
+                verdicts.turns[true_replies], verdicts.wrong_replies, self.recipe.label_smoothing
+            ),
+            "ranking": _average(softplus(perturbed - original)),
+            "locating": _compute_locating_loss(verdicts.turns, lengths, batch.replaced),
+            "retrieval": _compute_retrieval_loss(reading, batch.dialogues.turns, true_replies),
+            "openings": _compute_balanced_loss(verdicts.openings[true_openings], verdicts.openings[replies]),
+        }
+
+
+def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> Verdicts:
     true_utterances = batch.dialogues.turns
     true_turns = torch.arange(len(true_utterances), device=true_utterances.device)
     wrong_utterances, wrong_turns = batch.wrong.unbind(dim=1)
@@ -114,7 +133,7 @@ def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> tupl
     true_logits, wrong_logits = verdicts[:, 0].split([len(true_turns), len(wrong_turns)])
     distinct_utterances = torch.arange(len(reading.vectors), device=true_utterances.device)
     opening_logits = head.judge_openings(reading, distinct_utterances)[true_utterances]
-    return true_logits, wrong_logits, opening_logits, verdicts[:, 1:]
+    return Verdicts(true_logits, wrong_logits, opening_logits, verdicts[:, 1:])
 
 
 def _compute_reason_loss(logits: Tensor, applies: Tensor) -> Tensor:
