@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+from accelerate import Accelerator
 
 from dataset_scripts import InputError
 from dataset_scripts.messages import Turn
@@ -20,6 +21,7 @@ from modeling_dicoh.training.coherence.epochs import plan_epoch
 from modeling_dicoh.training.coherence.failures import FailureMaker
 from modeling_dicoh.training.coherence.objectives import TurnObjective
 from modeling_dicoh.training.coherence.starting_point import continue_model
+from modeling_dicoh.training.coherence.task import CoherenceTask
 from modeling_dicoh.training.coherence.threshold import fit_threshold
 from modeling_dicoh.training.coherence.tool_results import add_tool_results
 from modeling_dicoh.training.recipe import Failures
@@ -89,6 +91,25 @@ def test_a_ratings_only_corpus_needs_ratings(tmp_path):
     path = write_lines(tmp_path / "orders.jsonl", [{"utterances": order["utterances"]} for order in rate_orders()])
     with pytest.raises(InputError, match="orders: it has no turn ratings"):
         train(path, tmp_path / "model", ratings_only=["orders"])
+
+
+def test_a_corpus_with_a_handful_of_ratings_hardly_counts_in_choosing_the_epoch():
+    def build(name, count, loop_rating):
+        records = []
+        for number, split in product(range(count), ("train", "validation")):
+            question = f"Is room {number} free tonight?"
+            replies = {f"Yes, room {number} is free tonight.": 1 - loop_rating, "Yes it is. " * 20: loop_rating}
+            for reply, rating in replies.items():
+                records.append({"utterances": [question, reply], "turn_ratings": [None, rating], "split": split})
+        corpus = build_corpus(name, list(as_dialogues(records)), recipe)
+        corpus.validation = {}
+        return corpus
+
+    recipe = load_recipe("fine-tune")
+    task = CoherenceTask(Scorer.from_pretrained(), [build("many", 19, 0), build("few", 1, 1)], recipe)
+    result = task.validate(Accelerator(cpu=True))
+    assert result["validation"] == {"many": {"rated-replies": 100}, "few": {"rated-replies": 0}}
+    assert result["accuracy"] == pytest.approx(95)
 
 
 def test_a_run_says_what_its_threshold_rests_on(dicoh, workshop, tmp_path):

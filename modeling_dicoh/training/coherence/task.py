@@ -22,7 +22,7 @@ from .calibration import calibrate
 from .corpus import Corpus, digest_corpora
 from .epochs import Step, plan_epoch
 from .objectives import PaperObjective, TurnObjective
-from .threshold import report_threshold
+from .threshold import count_rarer_kind, report_threshold
 
 CHANCE = 50.0  # The accuracy where validation has nothing to compare. The last epoch is then kept.
 
@@ -61,14 +61,17 @@ class CoherenceTask:
                     results.setdefault(corpus.name, {})[kind] = 100 * fmean(accuracies)
         on_perturbations = [fmean(by_kind.values()) for by_kind in results.values()]
 
-        on_ratings = []
+        on_ratings, weights = [], []
         for corpus in self.corpora:
             replies = collect_rated_replies(self.scorer, corpus.rated_validation)
             auc = 100 * compute_auc(replies.scores, replies.ratings)  # How often a sound reply beats a broken one.
             if not math.isnan(auc):
                 results.setdefault(corpus.name, {})[RATED_TASK] = auc
                 on_ratings.append(auc)
-        halves = [fmean(accuracies) for accuracies in (on_perturbations, on_ratings) if accuracies]
+                weights.append(count_rarer_kind(replies.ratings))  # An AUC on a handful is mostly chance.
+        halves = [fmean(on_perturbations)] if on_perturbations else []
+        if on_ratings:
+            halves.append(fmean(on_ratings, weights))
         return {"accuracy": fmean(halves or [CHANCE]), "validation": results, "breaks": breaks}
 
     def finish(self, best_epoch: dict[str, Any], is_main_process: bool) -> None:

@@ -15,9 +15,14 @@ REPLACED_SHARE = 0.1  # Without ratings, precision is worked out for a pile in w
 RECALL_WEIGHT = 0.5  # The beta of the F-measure that is used where no threshold is precise enough.
 
 
+def count_rarer_kind(ratings: NDArray) -> int:
+    """Return the number of broken replies or that of sound ones, whichever is less."""
+    return int(min((ratings < DOUBTFUL).sum(), (ratings > DOUBTFUL).sum()))
+
+
 def has_enough(ratings: NDArray) -> bool:
     """Tell whether there are enough broken and enough sound replies to fit anything to them."""
-    return bool(min((ratings < DOUBTFUL).sum(), (ratings > DOUBTFUL).sum()) >= FEWEST_OF_A_KIND)
+    return count_rarer_kind(ratings) >= FEWEST_OF_A_KIND
 
 
 def fit_threshold(scores: NDArray, ratings: NDArray, precision: float, broken_weight: float = 1.0) -> dict[str, float]:
