@@ -1,4 +1,4 @@
-# The default checkpoint's last stage. training_data/README.md gives its inputs, and the stage before it.
+# The default checkpoint's main stage. training_data/README.md gives its inputs, and the other stages.
 base: turn
 corpus_passes:
   self_dialogue: 0.12
