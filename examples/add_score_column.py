@@ -1,4 +1,4 @@
-"""Add a column of scores to a dataset with `Dataset.map`, and filter on it."""
+"""Add scores and breaks to a dataset with `Dataset.map`, and keep the chats that have no break."""
 
 from datasets import Dataset
 
@@ -13,9 +13,9 @@ scorer = Scorer.from_pretrained()
 
 def add_scores(batch: dict[str, list]) -> dict[str, list]:
     results = scorer.score(batch["messages"], role="assistant")
-    return {"coherence": [result.score for result in results]}
+    return {"coherence": [result.score for result in results], "breaks": [len(result.breaks) for result in results]}
 
 
 dataset = dataset.map(add_scores, batched=True)
-for row in dataset.filter(lambda row: row["coherence"] is not None and row["coherence"] >= 0.1):
+for row in dataset.filter(lambda row: row["coherence"] is not None and not row["breaks"]):
     print(f"{row['coherence']:.2f}  {row['messages'][-1]['content']}")

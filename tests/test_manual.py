@@ -40,7 +40,7 @@ def test_the_readme_repeats_the_recorded_figures(name):
 def test_the_readme_repeats_the_figures_on_real_failures(corpus):
     results = read_record(CHECKPOINTS / "default")["results"]
     auc, _, precision, recall = [result for result in results if result["corpus"] == corpus][:4]
-    row = f"| {auc['value']:.2f} | {auc['rules_baseline']:.2f} | {precision['value']:.0f}% | {recall['value']:.0f}% |"
+    row = f"| {auc['value']:.3f} | {auc['rules_baseline']:.2f} | {precision['value']:.0f}% | {recall['value']:.0f}% |"
     assert row in (ROOT / "README.md").read_text("utf-8")
 
 
