@@ -26,7 +26,7 @@ def main(output: Path, runs: list[Path]) -> None:
         raise SystemExit(f"{output} exists. Name a new folder.")
 
     model, tokenizer = load_checkpoint(runs[0])
-    weights = [load_checkpoint(run)[0].state_dict() for run in runs]
+    weights = [model.state_dict(), *(load_checkpoint(run)[0].state_dict() for run in runs[1:])]
     trained = [name for name in weights[0] if name != WORD_VECTORS]
     means = {name: torch.stack([run[name] for run in weights]).mean(dim=0) for name in trained}
     model.load_state_dict(weights[0] | means)

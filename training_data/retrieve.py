@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from modeling_dicoh import Scorer
 
-from sources import RETRIEVED, Place, join_reply, read_chats, read_records, write_records
+from sources import RETRIEVED, Place, join_reply, read_chats, read_records, read_text, write_records
 
 # How often a context comes from each corpus. At most POOL_REPLIES of a corpus's replies can be retrieved.
 SHARES = {
@@ -46,10 +46,6 @@ def list_places(data: Path, corpus: str) -> Iterator[Place]:
             is_wanted = corpus not in WITH_BOTS or reply["role"] == "assistant"
             if is_short and is_wanted and request["role"] != reply["role"]:
                 yield Place(corpus, chat["id"], place)
-
-
-def read_text(data: Path, place: Place, turns_back: int = 0) -> str:
-    return read_chats(data, place.corpus)[place.chat]["messages"][place.turn - turns_back]["content"]
 
 
 class ReplyPool:

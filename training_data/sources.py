@@ -116,6 +116,10 @@ def rebuild_chat(data: Path, generated: Record) -> Record:
     return {"id": generated["id"], "messages": messages, "split": source["split"]}
 
 
+def read_text(data: Path, place: Place, turns_back: int = 0) -> str:
+    return read_chats(data, place.corpus)[place.chat]["messages"][place.turn - turns_back]["content"]
+
+
 def join_reply(data: Path, context: Place, reply: Place) -> list[Record]:
     """Return the messages that lead up to one place, followed by the reply from another as the assistant's."""
     source = read_chats(data, context.corpus)[context.chat]["messages"]
@@ -123,8 +127,7 @@ def join_reply(data: Path, context: Place, reply: Place) -> list[Record]:
     for message in source[: context.turn][-CONTEXT_MESSAGES:]:
         role = "assistant" if message["role"] == source[context.turn]["role"] else "user"
         messages.append({"role": role, "content": message["content"]})
-    text = read_chats(data, reply.corpus)[reply.chat]["messages"][reply.turn]["content"]
-    return [*messages, {"role": "assistant", "content": text}]
+    return [*messages, {"role": "assistant", "content": read_text(data, reply)}]
 
 
 def list_retrieved_chats(data: Path) -> Iterator[Record]:
