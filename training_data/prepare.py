@@ -1,4 +1,4 @@
-"""Write the corpora that the default checkpoint is trained on.
+"""Write the corpora that `default`, `accurate` and `multilingual` are trained on.
 
 python training_data/prepare.py DIR OUT
 """
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from random import Random
 
 from sources import (
     ANSWER_CORPORA,
@@ -25,6 +26,19 @@ CHATS = (
     *("self_dialogue", "topical_chat", "multiwoz", "taskmaster4", "mt_bench_101"),
     *("star", "casino", "synthetic_persona_chat"),
 )
+# A frozen encoder's cost grows with the distinct text, so its head goes over this many dialogues of each, many times.
+SAMPLE_SIZES = {
+    "self_dialogue": 3600,
+    "topical_chat": 200,
+    "synthetic_persona_chat": 600,
+    "multiwoz": 300,
+    "star": 500,
+    "casino": 200,
+    "mt_bench_101": 500,
+    "oasst1_pairs": 900,
+    "mtrag": 120,
+}
+CHINESE_SAMPLE_SIZES = {"kdconv_zh": 250, "crosswoz_zh": 150}
 
 
 def add_labels(chats: Iterable[Record], labels: dict[str, Record]) -> list[Record]:
@@ -63,6 +77,13 @@ def list_acts(data: Path) -> Iterator[Record]:
         yield record | {"split": read_chats(data, corpus)[chat_id]["split"]}
 
 
+def write_samples(sizes: dict[str, int], source: Path, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, size in sizes.items():
+        records = list(read_records(source / f"{name}.jsonl.gz"))
+        write_records(folder / f"{name}.jsonl.gz", Random(name).sample(records, size))
+
+
 def main(data: Path, output: Path) -> None:
     chats, rated = output / "chats", output / "rated"
     for folder in (chats, rated):
@@ -74,6 +95,8 @@ def main(data: Path, output: Path) -> None:
         write_records(chats / f"{name}.jsonl.gz", read_chats(data, name).values())
     written = read_chats(data, "written").values()
     write_records(chats / "written.jsonl.gz", map(rate_as_sound, written))
+    write_samples(SAMPLE_SIZES, chats, output / "samples")
+    write_samples(CHINESE_SAMPLE_SIZES, data / "chat", output / "chinese")
 
     write_records(rated / "weak.jsonl.gz", chain.from_iterable(map(list_weak_chats, written)))
     for name in ("dbdc3", "chatbots", "answers"):

@@ -1,9 +1,20 @@
-# The turn head on a frozen English sentence encoder. docs/checkpoints.md gives the shipped checkpoint's inputs.
-base: swaps
+# The turn head on a frozen English sentence encoder. training_data/README.md gives the shipped checkpoint's stages.
+base: turn
 model:
   sentence_encoder: sentence-transformers/all-MiniLM-L6-v2
   projection_size: null
-corpus_passes: {self_dialogue: 0.12, topical_chat: 0.4, multiwoz: 0.2, taskmaster4: 0.5, mt_bench_101: 1.0, plays: 0.2}
-losses: {ratings: 8.0}
-epochs: 5
-validation_dialogues: 200
+  edge_words: null
+  dropout: 0.2
+# Every new text has to be encoded, so few are made up.
+wrong_replies: {random: 0.9, same_dialogue: 0.4, related: 0.3, aside: 0.04, repeat: 0.15, near_repeat: 0.01, garbled: 0.005}
+failures: {loop: 0.01, cut: 0.025, leak: 0.008, error: 0.02, scrap: 0.015, echo: 0.02}
+punctuation_dropout: 0.01
+merged_turns: 0
+split_turns: 0.01
+tool_results: 0.01
+losses: {ratings: 20.0}
+weight_decay: 0.2
+epochs: 3
+learning_rate: 0.001
+validation_dialogues: 30
+break_precision: 0.93
