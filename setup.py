@@ -48,6 +48,7 @@ setup(
         "pyarrow>=17",
         "pydantic>=2.7,<3",
         "pysubs2>=1.8",
+        "python-dateutil>=2.8.2",
         "pyyaml>=6",
         "rich>=14",
         "safetensors>=0.5",
@@ -59,6 +60,7 @@ setup(
         "transformers>=5.2,<6",
         "webvtt-py>=0.5.1",
         "wrapt>=1.16",
+        "xopen>=2.1",
     ],
     extras_require={
         "demo": DEMO,
@@ -67,6 +69,6 @@ setup(
         "spacy": SPACY,
         "test": [*DEMO, *PLOT, *RAY, *SPACY, *TEST],
         "benchmarks": ["onnx", "onnxruntime"],
-        "lint": ["mypy", "ruff", "types-PyYAML"],
+        "lint": ["mypy", "ruff", "types-python-dateutil", "types-PyYAML"],
     },
 )

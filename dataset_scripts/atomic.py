@@ -1,6 +1,5 @@
 """Writes output so that it appears whole or not at all."""
 
-import gzip
 import os
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
+
+from xopen import xopen
 
 from .errors import InputError
 
@@ -56,7 +57,7 @@ def _copy_access(old: Path, new: Path) -> None:
 
 @contextmanager
 def open_text(target: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """Open a staged text file, gzipped if its name says so."""
+    """Open a staged text file, compressed if its name says so."""
     if target.is_dir():
         raise InputError(f"{target}: this is a folder. Name a file.")
     with stage_output(target) as path, open_text_writer(path, encoding) as stream:
@@ -64,5 +65,4 @@ def open_text(target: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
 
 
 def open_text_writer(path: Path, encoding: str) -> TextIO:
-    opener = gzip.open if path.suffix == ".gz" else open
-    return opener(path, "wt", encoding=encoding, newline="")
+    return xopen(path, "wt", compresslevel=6, threads=0, encoding=encoding, newline="")

@@ -8,10 +8,12 @@ from .options import ReadOptions
 from .source import Source
 
 
-def estimate_count(sources: Iterable[Source], options: ReadOptions) -> int:
-    """Return the number of dialogues in the sources. It is exact except for JSON Lines, whose lines are counted."""
+def estimate_count(sources: Iterable[Source], options: ReadOptions) -> int | None:
+    """Return the number of dialogues, taking each line of JSON or row of Parquet for one. A stream's is unknown."""
     total = 0
     for source in sources:
+        if source.on_hub:
+            return None
         count = _count_without_reading(source)
         if count is None:
             count = sum(1 for _ in read_dialogues(source, options.quietly()))

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .messages import Turn, find_spoken_places, list_utterances
+from .reading import UNKNOWN_READING, Reading
 
 
 class Origin(NamedTuple):
     """What a writer needs to put a dialogue back as it came."""
 
-    form: str
+    form: str | None  # None if it can be written only as JSON Lines.
     content: Any
     layout: Any = None  # What the file has besides its dialogues: a header, a schema, an encoding.
 
@@ -26,7 +27,8 @@ class Dialogue:
         split: ``train``, ``validation`` or ``test``, where the input says so.
         fields: The record, or a table's first row, as it came.
         origin: How to write the dialogue back, where its form can be written.
-        turn_cells: From a table with one utterance a row, each turn's cell in the columns that rate it.
+        turn_cells: From a table with several rows a dialogue, each turn's cell in the columns that rate it.
+        reading: Which fields or columns it was read from.
     """
 
     id: str | int
@@ -35,7 +37,8 @@ class Dialogue:
     split: str | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
-    turn_cells: Mapping[str, list[str]] = field(default_factory=dict)
+    turn_cells: Mapping[str, list[Any]] = field(default_factory=dict)
+    reading: Reading = UNKNOWN_READING
 
     def spoken_places(self) -> list[int]:
         """Return the indices of the turns in which somebody says something."""

@@ -8,6 +8,8 @@ import sys
 import tempfile
 import zipfile
 import zlib
+from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,9 +18,11 @@ from typing import IO, TypeVar
 from .dialogue import Dialogue
 from .errors import InputError, first_line
 from .forms import table
-from .forms.arrow import read_hub_dataset
+from .forms.arrow import HUB_ID, read_hub_dataset
+from .forms.records import is_exchange_record
 from .limits import MAX_ARCHIVE_DEPTH, check_turns
 from .options import ReadOptions
+from .reading import UNKNOWN_READING, Reading, Tally, report_readings
 from .source import Source
 from .splits import parse_split
 
@@ -26,10 +30,10 @@ Input = str | os.PathLike[str] | Source
 Item = TypeVar("Item")
 Found = Iterator[Dialogue | InputError]
 MANIFEST = "dicoh-pairs.json"  # Marks a folder of pairs.
-HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]+)?")
+FENCE = re.compile(r"\s*```[\w-]*\s*[\r\n]")
 PAPERWORK = re.compile(r"(readme|license|licence|copying|notice|changelog)\b.*|.*-metadata\.csv", re.IGNORECASE)
 HIDDEN_PREFIXES = (".", "~$")  # The second marks the lock file of a workbook that is open.
-UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, NotImplementedError, RuntimeError)
+UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, csv.Error, NotImplementedError, RuntimeError)
 
 
 def read_dialogues(inputs: Input | Iterable[Input], options: ReadOptions | None = None) -> Iterator[Dialogue]:
@@ -37,22 +41,29 @@ def read_dialogues(inputs: Input | Iterable[Input], options: ReadOptions | None 
 
     Args:
         inputs: One input, or several. Each is a file in any supported form, a folder, a zip archive, ``-`` for
-            standard input, or a Hub dataset id (``owner/name`` or ``owner/name:config``).
+            standard input, or a Hub dataset id (``owner/name``, perhaps with ``:config`` and ``/split``).
         options: Column names, the encoding, and what to do with bad records. The defaults recognise every form.
 
     Yields:
         Each dialogue, with its ``id``, its ``turns`` and the ``fields`` of its record.
 
     Raises:
-        InputError: If an input is missing or has no dialogues, or if a record is bad and ``options.on_invalid``
-            is not set.
+        InputError: If an input is missing or has no dialogues or no text, or if a record is bad and
+            ``options.on_invalid`` is not set.
     """
     options = options or ReadOptions()
     if isinstance(inputs, str | os.PathLike | Source):
         inputs = [inputs]
+    readings: Counter[Reading] = Counter()
     with resolve_inputs(inputs) as sources:
         for source in sources:
-            yield from drop_invalid(read_source(source, options), source, options)
+            tally = Tally()
+            for dialogue in drop_invalid(read_source(source, options), source, options):
+                tally.add(dialogue.reading, dialogue.turns)
+                yield dialogue
+            tally.check_text(source.label)
+            readings += tally.counts
+    report_readings(readings, options)
 
 
 def drop_invalid(stream: Iterable[Item | InputError], source: Source, options: ReadOptions) -> Iterator[Item]:
@@ -107,7 +118,7 @@ def _resolve_input(given: Input, stack: ExitStack) -> Source:
     if label and path.exists():  # A pipe or a device, which can be read only once.
         return _copy_stream(stack.enter_context(path.open("rb")), label, stack)
     # "data/chats.jsonl" has the shape of a Hub id too, but is a mistyped path.
-    if HUB_ID.fullmatch(label) and not path.parent.exists() and not _has_readable_name(Source(path, label)):
+    if HUB_ID.fullmatch(label) and not Path(path.parts[0]).exists() and not _has_readable_name(Source(path, label)):
         return Source(path, label, on_hub=True)
     raise InputError(f"{label}: no such file or folder. Check the path.")
 
@@ -141,7 +152,7 @@ def read_source(source: Source, options: ReadOptions, depth: int = 0, named: boo
     """
     try:
         if source.on_hub:
-            yield from _check_dialogues(read_hub_dataset(source, options), None)
+            yield from _check_dialogues(read_hub_dataset(source, options), source, options)
         elif source.entry.is_dir():
             yield from _read_folder(source, options, depth)
         elif named or (_has_readable_name(source) and not PAPERWORK.fullmatch(source.name)):
@@ -152,23 +163,32 @@ def read_source(source: Source, options: ReadOptions, depth: int = 0, named: boo
         yield error
     except UnicodeError as error:
         yield InputError(f"{source.label}: the text is not in that encoding ({error}). Name another --encoding.")
-    except UNREADABLE as error:
+    except Exception as error:
+        if not is_unreadable(error):
+            raise
         cause = getattr(error, "strerror", None) or first_line(error)
         yield InputError(f"{source.label}: cannot be read ({cause}). Check that the file is whole and readable.")
+
+
+def is_unreadable(error: Exception) -> bool:
+    """Tell whether an error means a damaged or missing file. Each decompressor has a kind of its own."""
+    return isinstance(error, UNREADABLE) or type(error).__name__ in ("LZMAError", "ZstdError", "IsalError")
 
 
 def _read_file(source: Source, options: ReadOptions, depth: int) -> Found:
     form = table.detect_form(source, options)
     if form is None:
         return _read_archive(source, options, depth + 1)
-    return _check_dialogues(form.read(source, options), split_of_file(source))
+    if FENCE.match(source.read_sample().text):
+        raise InputError(f"{source.label}, line 1: a Markdown fence (```) is around the file. Remove its two lines.")
+    return _check_dialogues(form.read(source, options), source, options, form.describe())
 
 
 def _read_folder(folder: Source, options: ReadOptions, depth: int) -> Found:
     form = table.find_folder_form(folder)
     if form is None:
         return _read_children(folder, options, depth)
-    return _check_dialogues(form.read(folder, options), split_of_file(folder))
+    return _check_dialogues(form.read(folder, options), folder, options, form.describe())
 
 
 def _read_archive(source: Source, options: ReadOptions, depth: int) -> Found:
@@ -196,16 +216,37 @@ def _list_children(folder: Source) -> Iterator[Source]:
             yield child
 
 
-def _check_dialogues(stream: Found, split: str | None) -> Found:
-    """Replace each dialogue that is past the limits with an error, and give ``split`` to those that have none."""
+def _check_dialogues(stream: Found, source: Source, options: ReadOptions, reading: Reading = UNKNOWN_READING) -> Found:
+    """Replace each dialogue that is past the limits with an error, and note ids that repeat.
+
+    A dialogue without a split gets that of the file's name, and one without a reading gets ``reading``.
+    """
+    split = None if source.on_hub else split_of_file(source)
+    id_hashes = array("q")  # A set of the ids would make memory grow with the input.
     for found in stream:
         if isinstance(found, Dialogue):
             found.split = found.split or split
+            if found.reading is UNKNOWN_READING:
+                found.reading = reading
+            if not is_exchange_record(found.fields):  # Those of one dialogue share its id.
+                id_hashes.append(hash(str(found.id)))
             try:
                 check_turns(found.turns)
             except InputError as error:
                 found = error.at(found.place)
         yield found
+    if repeats := _count_repeats(id_hashes):
+        options.on_note(
+            f"{source.label}: ids repeat ({repeats:,} of {len(id_hashes):,}), so match results to dialogues by order."
+        )
+
+
+def _count_repeats(hashes: "array[int]") -> int:
+    import numpy as np
+
+    ordered = np.frombuffer(hashes, dtype=np.int64)
+    ordered.sort()
+    return int((ordered[1:] == ordered[:-1]).sum())
 
 
 def list_parts(source: Source) -> list[Source]:
@@ -239,7 +280,7 @@ def list_files_read(source: Source) -> Iterator[Path]:
 
 
 def strip_form_suffix(name: str) -> str:
-    """Remove ``.gz`` and the suffix of a form from a file's name, and nothing else."""
+    """Remove the suffixes of a compression and of a form from a file's name, and nothing else."""
     source = Source(Path(name), name)
     if _has_readable_suffix(source):
         return source.name[: -len(source.suffix)]

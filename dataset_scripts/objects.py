@@ -6,8 +6,10 @@ from typing import Any
 
 from .dialogue import Dialogue
 from .errors import InputError
-from .forms.records import is_message, to_dialogue
+from .forms.records import find_exchange_fields, is_whole_dialogue, to_dialogue
+from .forms.values import is_message
 from .limits import check_turns
+from .messages import warn_of_unknown_parts
 
 
 def as_dialogues(items: Iterable[Any], column: str | None = None) -> Iterator[Dialogue]:
@@ -33,7 +35,7 @@ def as_dialogues(items: Iterable[Any], column: str | None = None) -> Iterator[Di
             yield item
             continue
         place = f"dialogue {index}"
-        if not column and is_message(item):
+        if not column and (isinstance(item, str) or (is_message(item) and _lacks_dialogue(item))):
             raise InputError(f"{place} is a single utterance. Give a list of dialogues: [[utterance, ...], ...].")
         dialogue = to_dialogue(item, index, place, column)
         if isinstance(dialogue, InputError):
@@ -42,4 +44,9 @@ def as_dialogues(items: Iterable[Any], column: str | None = None) -> Iterator[Di
             check_turns(dialogue.turns)
         except InputError as error:
             raise error.at(place) from None
+        warn_of_unknown_parts(dialogue.turns)
         yield dialogue
+
+
+def _lacks_dialogue(item: Any) -> bool:
+    return not isinstance(item, Mapping) or not (is_whole_dialogue(item) or find_exchange_fields(item))

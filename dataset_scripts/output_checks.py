@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .atomic import STAGE_PREFIX, is_stream
 from .errors import InputError
-from .inputs import UNREADABLE, list_files_read
+from .inputs import is_unreadable, list_files_read
 from .source import Source
 
 
@@ -54,14 +54,16 @@ def refuse_to_overwrite(output: Path) -> InputError:
 
 
 def equals_piped_input(output: Path, sources: Sequence[Source]) -> bool:
-    """Tell whether a file holds what came through a pipe, gzipped or not. The pipe cannot tell which file fed it."""
+    """Tell whether a file holds what came through a pipe, compressed or not. The pipe cannot tell which file fed it."""
     piped = [source for source in sources if source.is_copy]
     if not (piped and output.is_file()):
         return False
     try:
         return _hash_content(Source(output, str(output))) in map(_hash_content, piped)
-    except UNREADABLE:
-        return False
+    except Exception as error:
+        if is_unreadable(error):
+            return False
+        raise
 
 
 def check_writable(output: Path) -> None:

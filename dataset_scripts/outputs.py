@@ -15,7 +15,7 @@ from .forms.table import (
     get_output_format,
     is_known_suffix,
 )
-from .source import Source
+from .source import COMPRESSED_SUFFIXES, Source
 
 OFFER = "Name the output NAME.jsonl to get JSON Lines."
 
@@ -49,11 +49,11 @@ class Output:
             yield self._get_format().open_writer(path, self.first)
 
     def _get_format(self) -> OutputFormat:
-        return get_output_format(self.first.form if self.first else "jsonl")
+        return get_output_format((self.first and self.first.form) or "jsonl")
 
     def _check_origin(self, dialogue: Dialogue) -> None:
         origin = dialogue.origin
-        if origin is None:
+        if origin is None or origin.form is None:
             raise InputError(f"{dialogue.place}: this form cannot be written back. {OFFER}")
         if self.first is None:
             self._check_name(origin.form)
@@ -68,7 +68,7 @@ class Output:
         output_format = get_output_format(format_name)
         names_a_format = is_known_suffix(self.suffix) or self.suffix in UNSUPPORTED_SUFFIXES
         has_wrong_suffix = names_a_format and self.suffix not in output_format.suffixes
-        if has_wrong_suffix or (self.path.suffix == ".gz" and not output_format.can_gzip):
+        if has_wrong_suffix or (self.path.suffix in COMPRESSED_SUFFIXES and not output_format.can_compress):
             raise InputError(
                 f"{self.path}: the input is {format_name} and is written back so. "
                 f"Use NAME{output_format.suffixes[0]}. {OFFER}"
@@ -89,4 +89,4 @@ def _can_share_output(first: Origin, other: Origin) -> bool:
         return False
     if other.layout is first.layout:
         return True
-    return get_output_format(first.form).can_join and other.layout == first.layout
+    return get_output_format(str(first.form)).can_join and other.layout == first.layout

@@ -1,20 +1,21 @@
-"""A file to read, whether it lies on disk or in a zip archive, and whether or not it is gzipped."""
+"""A file to read, whether it lies on disk or in a zip archive, and whether or not it is compressed."""
 
 import codecs
-import gzip
 import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
+
+from xopen import xopen
 
 from .errors import InputError
-from .limits import MAX_DOCUMENT_BYTES
+from .limits import MAX_DOCUMENT_BYTES, MAX_RECORD_CHARACTERS, make_size_error
 
 Entry = Path | zipfile.Path
-GZIP_MAGIC = b"\x1f\x8b"
+COMPRESSED_SUFFIXES = (".gz", ".zst", ".bz2", ".xz")
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 SAMPLE_BYTES = 4096
 CHUNK_BYTES = 2**20
@@ -48,6 +49,11 @@ class TextLayout(NamedTuple):
     byte_order_mark: bool
 
 
+def strip_compression(name: str) -> str:
+    """Return a file's name without ``.gz`` or the like."""
+    return name.rpartition(".")[0] if name.lower().endswith(COMPRESSED_SUFFIXES) else name
+
+
 @dataclass(frozen=True)
 class Source:
     """One file, folder or Hub dataset to read.
@@ -66,15 +72,12 @@ class Source:
 
     @property
     def name(self) -> str:
-        """The file's name without ``.gz``."""
-        name = self.entry.name
-        if name.lower().endswith(".gz"):
-            return name[: -len(".gz")]
-        return name
+        """The file's name without the suffix of its compression."""
+        return strip_compression(self.entry.name)
 
     @property
     def suffix(self) -> str:
-        """The suffix before any ``.gz``, in lower case."""
+        """The suffix before that of any compression, in lower case."""
         return PurePath(self.name).suffix.lower()
 
     def child(self, name: str) -> "Source":
@@ -82,21 +85,19 @@ class Source:
         return Source(self.entry / name, f"{self.label.rstrip('/')}/{name}")
 
     def sibling(self, name: str) -> "Source":
-        """Return the file of that name beside this one, or its gzipped version if there is one."""
+        """Return the file of that name beside this one, or its compressed version if there is one."""
         folder = cast(Entry, self.entry.parent)
-        if (folder / f"{name}.gz").exists():
-            name += ".gz"
+        name += next((suffix for suffix in COMPRESSED_SUFFIXES if (folder / f"{name}{suffix}").exists()), "")
         return Source(folder / name, self.label.removesuffix(self.entry.name) + name)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Yield a stream of the file's bytes, decompressed if they are gzipped."""
+        """Yield a stream of the file's bytes, decompressed if they are compressed."""
         with self.entry.open("rb") as stream:
-            if cast(io.BufferedReader, stream).peek(2).startswith(GZIP_MAGIC):
-                with gzip.open(stream) as unzipped:
-                    yield cast(IO[bytes], unzipped)
-            else:
-                yield stream
+            # Without a name, xopen goes by the content. A browser may unpack a download and keep its name.
+            cast(Any, getattr(stream, "raw", stream)).name = ""
+            with xopen(stream, "rb", threads=0) as unpacked:
+                yield unpacked
 
     def head(self) -> bytes:
         """Return the first bytes of the file."""
@@ -123,24 +124,47 @@ class Source:
                     )
         return content.getvalue()
 
+    def has_byte_order_mark(self) -> bool:
+        """Tell whether the file starts with a byte-order mark."""
+        return self.head().startswith(BYTE_ORDER_MARKS)
+
+    def detect_encoding(self) -> str:
+        """Return the encoding that a byte-order mark shows, or else that of the first stretch that is not ASCII."""
+        from bs4.dammit import EncodingDetector, UnicodeDammit
+
+        if encoding := EncodingDetector.strip_byte_order_mark(self.head())[1]:
+            return encoding
+        with self.open() as stream:
+            while chunk := stream.read(CHUNK_BYTES) + stream.readline(4 * MAX_RECORD_CHARACTERS):
+                if not chunk.isascii():
+                    return UnicodeDammit(chunk, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+        return "utf-8"
+
     def document(self, encoding: str | None) -> Document:
         """Return the whole file as text, with its line ends as they are. Without an encoding, detect one."""
         content = self.read_bytes()
-        if encoding is None and content:
-            from bs4 import UnicodeDammit
-
-            decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-            text = decoded.unicode_markup or ""
-            encoding = decoded.original_encoding
-        else:
-            text = content.decode(encoding or "utf-8")
+        encoding = encoding or self.detect_encoding()
+        text = content.decode(encoding)
         if "\0" in text:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise InputError(
-                f"{self.label}, line {line}: a NUL character, so this is not text in {encoding}. "
-                "Remove it, or name the file's --encoding."
-            )
-        return Document(text.removeprefix("\ufeff"), encoding or "utf-8", content.startswith(BYTE_ORDER_MARKS))
+            raise self._refuse_nul(text.count("\n", 0, text.index("\0")) + 1, encoding)
+        return Document(text.removeprefix("\ufeff"), encoding, self.has_byte_order_mark())
+
+    def stream_lines(self, encoding: str) -> Iterator[str]:
+        """Yield the lines of the file with their ends, holding only one."""
+        with self.open() as stream:
+            text = io.TextIOWrapper(stream, encoding, newline="")
+            for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), start=1):
+                if len(line) > MAX_RECORD_CHARACTERS:
+                    raise make_size_error().at(f"{self.label}, line {number}")
+                if "\0" in line:
+                    raise self._refuse_nul(number, encoding)
+                yield line.removeprefix("\ufeff") if number == 1 else line
+
+    def _refuse_nul(self, line: int, encoding: str) -> InputError:
+        return InputError(
+            f"{self.label}, line {line}: a NUL character, so this is not text in {encoding}. "
+            "Remove it, or name the file's --encoding."
+        )
 
     def read_lines(self, encoding: str | None) -> list[str]:
         """Return the lines of the file without their ends."""

@@ -12,7 +12,11 @@ from modeling_dicoh.storage.shipped import CHECKPOINTS, FOLDERS
 
 ROOT = Path(__file__).parents[1]
 # The pipeline can import only its siblings, so it gets copies of these.
-SHARED_MODULES = ("dataset_scripts/messages.py", "modeling_dicoh/scoring/result.py")
+SHARED_MODULES = (
+    "dataset_scripts/messages.py",
+    "dataset_scripts/speaker_labels.py",
+    "modeling_dicoh/scoring/result.py",
+)
 
 
 def render_copies() -> dict[Path, str]:

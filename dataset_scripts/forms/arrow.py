@@ -1,31 +1,24 @@
 """Reads Parquet files, saved ``datasets`` folders and datasets on the Hub."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..dialogue import Dialogue, Origin
+from ..dialogue import Dialogue
 from ..errors import InputError, first_line
 from ..options import ReadOptions
 from ..source import Sample, Source
 from ..splits import parse_split
-from .records import to_dialogue
-from .text_writers import format_json_line
+from .grouping import read_table
+from .rows import Row, Table
 
 BATCH_ROWS = 256
-
-
-class StoredRow(NamedTuple):
-    """Where a dialogue's row lies, so that a writer can copy it."""
-
-    batch: Any
-    index_in_batch: int
-    split: str | None
-    index_in_split: int
-
-    def to_json_line(self, dialogue: Dialogue) -> str:
-        """Return the row's columns as a line of JSON."""
-        return format_json_line(dict(dialogue.fields))
+HUB_ID = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(:(?P<config>[\w.-]+))?(/(?P<split>[\w.]+))?")
+JSON_TYPE = "arrow.json"
+Found = Iterator[Dialogue | InputError]
 
 
 def looks_like_parquet(sample: Sample, options: ReadOptions) -> bool:
@@ -41,8 +34,8 @@ def count_parquet_rows(source: Source) -> int:
         return pq.read_metadata(stream).num_rows
 
 
-def read_parquet(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """Yield one dialogue for each row of a Parquet file."""
+def read_parquet(source: Source, options: ReadOptions) -> Found:
+    """Yield the dialogues of a Parquet file."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -50,8 +43,8 @@ def read_parquet(source: Source, options: ReadOptions) -> Iterator[Dialogue | In
         try:
             # Without a buffer, a file of one large row group would be read into memory whole.
             file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
-            batches = file.iter_batches(BATCH_ROWS, use_threads=False)
-            yield from _read_batches(batches, source.label, options, "parquet", file.schema_arrow)
+            rows = _list_rows(file.iter_batches(BATCH_ROWS, use_threads=False), source.label)
+            yield from read_table(Table("Parquet", source.label, rows, "parquet", file.schema_arrow), options)
         except pa.ArrowException as error:
             raise InputError(
                 f"{source.label}: not readable as Parquet ({first_line(error)}). Check that it is whole."
@@ -65,8 +58,8 @@ def is_saved_dataset(folder: Source) -> bool:
     return (folder.entry / "state.json").exists() and (folder.entry / "dataset_info.json").exists()
 
 
-def read_saved_dataset(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """Yield one dialogue for each row of each split of a saved dataset."""
+def read_saved_dataset(source: Source, options: ReadOptions) -> Found:
+    """Yield the dialogues of each split of a saved dataset."""
     from datasets import load_from_disk
 
     if not isinstance(source.entry, Path):
@@ -77,44 +70,109 @@ def read_saved_dataset(source: Source, options: ReadOptions) -> Iterator[Dialogu
         raise InputError(
             f"{source.label}: the saved dataset is damaged ({first_line(error)}). Save it again."
         ) from error
-    yield from _read_splits(loaded, source.label, options, "dataset")
+    splits = loaded if isinstance(loaded, dict) else {None: loaded}
+    for name, dataset in splits.items():
+        label = f"{source.label}/{name}" if name else source.label
+        rows = _list_rows(dataset.with_format("arrow").iter(BATCH_ROWS), label)
+        yield from _read_split(Table("a saved dataset", label, rows, "dataset", loaded, name), len(splits), options)
 
 
-def read_hub_dataset(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """Yield the dialogues of the dataset whose id, ``owner/name`` or ``owner/name:config``, is the source's label."""
+def read_hub_dataset(source: Source, options: ReadOptions) -> Found:
+    """Stream the dialogues of the dataset whose id, as ``HUB_ID`` spells it, is the source's label."""
     from datasets import load_dataset
 
-    name, _, config = source.label.partition(":")
+    match = HUB_ID.fullmatch(source.label)
+    assert match
     try:
-        loaded = load_dataset(name, config or None)
+        splits = load_dataset(match["name"], match["config"], streaming=True)
     except Exception as error:  # Every layer from the socket to the builder raises different kinds.
         raise InputError(
             f"{source.label}: no such file, and no dataset from the Hub ({first_line(error)}). "
-            "Check the path, or write the id as owner/name or owner/name:config."
+            "Check the path, or write the id as owner/name, owner/name/split or owner/name:config/split."
         ) from error
-    yield from _read_splits(loaded, source.label, options, "parquet")
+    dataset_id = source.label.removesuffix(f"/{match['split']}") if match["split"] else source.label
+    if match["split"] and match["split"] not in splits:
+        others = " or ".join(f"{dataset_id}/{name}" for name in splits)
+        raise InputError(f"{source.label}: the dataset has no such split. Use {others}.")
+
+    schema = None
+    for name in [match["split"]] if match["split"] else splits:
+        label = f"{dataset_id}/{name}"
+        batches = _stream_batches(splits[name], label)
+        first = list(islice(batches, 1))
+        if first:
+            schema = schema or first[0].schema
+            rows = _list_rows(chain(first, batches), label)
+            yield from _read_split(Table("a Hub dataset", label, rows, "parquet", schema, name), len(splits), options)
 
 
-def _read_splits(loaded: Any, label: str, options: ReadOptions, format_name: str) -> Iterator[Dialogue | InputError]:
-    """Read a ``Dataset`` or a ``DatasetDict`` whose rows are to be written back as ``format_name``."""
-    splits = loaded if isinstance(loaded, dict) else {None: loaded}
-    for name, dataset in splits.items():
-        batches = dataset.with_format("arrow").iter(BATCH_ROWS)
-        split_label = f"{label}/{name}" if name else label
-        layout = loaded if format_name == "dataset" else dataset.features.arrow_schema
-        for found in _read_batches(batches, split_label, options, format_name, layout, name):
-            # A lone "train" is what `datasets` calls data that has no splits.
-            if isinstance(found, Dialogue) and len(splits) > 1:
-                found.split = parse_split(name) or found.split
-            yield found
+def _stream_batches(dataset: Any, label: str) -> Iterator[Any]:
+    try:
+        yield from dataset.with_format("arrow").iter(BATCH_ROWS)
+    except Exception as error:
+        raise InputError(
+            f"{label}: the stream broke off ({first_line(error)}). Try again, or download its files and name those."
+        ) from error
 
 
-def _read_batches(
-    batches: Iterable[Any], label: str, options: ReadOptions, format_name: str, layout: Any, split: str | None = None
-) -> Iterator[Dialogue | InputError]:
+def _read_split(table: Table, split_count: int, options: ReadOptions) -> Found:
+    for found in read_table(table, options):
+        # A lone "train" is what `datasets` calls data that has no splits.
+        if isinstance(found, Dialogue) and split_count > 1:
+            found.split = parse_split(table.part) or found.split
+        yield found
+
+
+def _list_rows(batches: Iterable[Any], label: str) -> Iterator[Row]:
     number = 0
     for batch in batches:
-        for index, record in enumerate(batch.to_pylist()):
-            origin = Origin(format_name, StoredRow(batch, index, split, number), layout)
+        for offset, record in enumerate(to_records(batch)):
             number += 1
-            yield to_dialogue(record, f"{label}:{number}", f"{label}, row {number}", options.column, origin)
+            yield Row(number, f"{label}, row {number}", record, batch=batch, offset=offset)
+
+
+def to_records(batch: Any) -> list[dict[str, Any]]:
+    """Return the rows of an Arrow batch as Python values, with the JSON that it holds as text decoded."""
+    columns = []
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        cells = _to_cells(column)
+        columns.append([_decode_json(cell, field) for cell in cells] if _holds_json(field) else cells)
+    return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _to_cells(column: Any) -> list[Any]:
+    """Return a column's values. One that Python cannot hold, such as a date past the year 9999, is given as text."""
+    try:
+        return column.to_pylist()
+    except (ArithmeticError, ValueError, LookupError, NotImplementedError):
+        if len(column) == 1:
+            return [" ".join(column.to_string().strip("[] \n").split())]
+        return [_to_cells(column.slice(index, 1))[0] for index in range(len(column))]
+
+
+def _is_json(field: Any) -> bool:
+    # A release of Arrow that lacks the type leaves its name in the metadata.
+    stored_name = (field.metadata or {}).get(b"ARROW:extension:name")
+    return getattr(field.type, "extension_name", None) == JSON_TYPE or stored_name == JSON_TYPE.encode()
+
+
+def _list_children(field: Any) -> list[Any]:
+    return [field.type.field(index) for index in range(field.type.num_fields)]
+
+
+def _holds_json(field: Any) -> bool:
+    return _is_json(field) or any(map(_holds_json, _list_children(field)))
+
+
+def _decode_json(value: Any, field: Any) -> Any:
+    if isinstance(value, str) and _is_json(field):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    children = _list_children(field)
+    if isinstance(value, dict) and children:
+        return {child.name: _decode_json(value.get(child.name), child) for child in children}
+    if isinstance(value, list) and children:
+        return [_decode_json(item, children[0]) for item in value]
+    return value

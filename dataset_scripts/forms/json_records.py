@@ -5,45 +5,24 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from ..dialogue import Dialogue, Origin
+from ..dialogue import Dialogue
 from ..errors import InputError
-from ..limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS, MAX_TURNS, make_size_error
+from ..limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS, make_size_error
 from ..options import ReadOptions
 from ..source import CHUNK_BYTES, Sample, Source
-from .records import DIALOGUE_ID_FIELDS, ONE_UTTERANCE, is_message, to_dialogue
-from .text_writers import UTF8_LAYOUT, end_line
+from .grouping import read_table
+from .json_wrappers import unwrap_records
+from .rows import Row, Table
+from .text_writers import UTF8_LAYOUT
 
 CHUNK = 2**16
 LAYOUT = UTF8_LAYOUT  # Whatever its encoding was, JSON is written back as UTF-8, as its standard asks.
 JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(["\[\]{]|$))')
 NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 TOO_DEEP = f"the JSON is nested more than {MAX_JSON_DEPTH} levels deep. Flatten it."
-
-
-class StoredLine(NamedTuple):
-    """The text of one line of JSON Lines."""
-
-    text: str
-
-    def to_json_line(self, dialogue: Dialogue) -> str:
-        """Return the line as it was read, without a byte-order mark."""
-        return end_line(self.text.lstrip("\ufeff"), "\n")
-
-
-class StoredItems(NamedTuple):
-    """The text of a dialogue in a JSON array: one record, or the messages that fill the array."""
-
-    text: str
-
-    def to_json_line(self, dialogue: Dialogue) -> str:
-        """Return the text on one line, with numbers and escapes as they were written."""
-        # JSON has no line ends inside strings, so every one of them can become a space.
-        parts = [part.strip(" \t\r") for part in self.text.split("\n")]
-        line = " ".join(parts).replace("\r", " ")
-        is_one_record = line.startswith("[") or dialogue.fields
-        return f"{line}\n" if is_one_record else f"[{line}]\n"
 
 
 def looks_like_json(sample: Sample, options: ReadOptions) -> bool:
@@ -64,9 +43,23 @@ def count_lines(source: Source) -> int | None:
 
 def read_json(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
     """Yield the dialogues of JSON Lines or of a JSON array."""
-    if _has_record_per_line(source, options):
-        return _read_lines(source, options)
-    return _read_array(source, options)
+    read_rows, format_name = (_read_lines, "jsonl") if _has_record_per_line(source, options) else (_read_array, "json")
+    table = Table("JSON", source.label, read_rows(source, options), format_name, LAYOUT)
+    if records := unwrap_records(_read_only_object(source, read_rows(source, options)), options):
+        rows = [Row(number, f"{source.label}, record {number}", record) for number, record in enumerate(records, 1)]
+        table = table._replace(rows=rows, format_name=None)
+    yield from read_table(table, options)
+
+
+def _read_only_object(source: Source, rows: Iterator[Row | InputError]) -> Any:
+    """Return the object that is all of a file, if there is one."""
+    if not source.read_sample().text.lstrip().startswith("{"):
+        return None
+    try:
+        (row,) = islice(rows, 2)
+    except ValueError:  # There are more, or the syntax is broken, which reading the file will report.
+        return None
+    return row.values if isinstance(row, Row) else None
 
 
 def _has_record_per_line(source: Source, options: ReadOptions) -> bool:
@@ -136,7 +129,7 @@ def _parse_line(line: str) -> Any:
     return record
 
 
-def _read_lines(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
+def _read_lines(source: Source, options: ReadOptions) -> Iterator[Row | InputError]:
     with _open_text(source, options) as stream:
         number = 0
         while line := stream.readline(MAX_RECORD_CHARACTERS + 1):
@@ -152,8 +145,7 @@ def _read_lines(source: Source, options: ReadOptions) -> Iterator[Dialogue | Inp
                 except InputError as error:
                     yield error.at(place)
                 else:
-                    origin = Origin("jsonl", StoredLine(line), LAYOUT)
-                    yield to_dialogue(record, f"{source.label}:{number}", place, options.column, origin)
+                    yield Row(number, place, record, line)
 
 
 class _Value(NamedTuple):
@@ -243,9 +235,8 @@ class _ValueReader:
                 raise _make_syntax_error(error) from error
 
 
-def _read_array(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """Read an array of records, records that follow one another, or the messages of a single dialogue."""
-    messages: list[_Value] = []
+def _read_array(source: Source, options: ReadOptions) -> Iterator[Row | InputError]:
+    """Read the items of an array, or values that follow one another."""
     with _open_text(source, options) as stream:
         reader = _ValueReader(stream)
         try:
@@ -256,28 +247,7 @@ def _read_array(source: Source, options: ReadOptions) -> Iterator[Dialogue | Inp
                     _check_depth(value.parsed, value.text)
                 except InputError as error:
                     yield error.at(place)
-                    continue
-                if messages or (number == 1 and not options.column and is_message(value.parsed)):
-                    messages.append(value)
-                    if len(messages) > MAX_TURNS:
-                        break
                 else:
-                    origin = Origin("json", StoredItems(value.text), LAYOUT)
-                    yield to_dialogue(value.parsed, f"{source.label}:{number}", place, options.column, origin)
+                    yield Row(number, place, value.parsed, value.text)
         except InputError as error:
             raise error.at(f"{source.label}, line {reader.line}") from error
-    if messages:
-        yield _join_messages(messages, source.label)
-
-
-def _join_messages(messages: list[_Value], label: str) -> Dialogue | InputError:
-    """Return the messages as one dialogue. Refuse them if their ids show that they belong to several."""
-    dialogue_ids: set[str] = set()
-    for message in messages:
-        if isinstance(message.parsed, dict):
-            dialogue_ids.update(str(message.parsed.get(name)) for name in DIALOGUE_ID_FIELDS)
-    if len(dialogue_ids - {"None"}) > 1:
-        raise InputError(f"{label}, record 1: {ONE_UTTERANCE}")
-    text = ",\n  ".join(message.text for message in messages)
-    origin = Origin("json", StoredItems(text), LAYOUT)
-    return to_dialogue([message.parsed for message in messages], label, label, origin=origin)

@@ -1,36 +1,50 @@
-"""Reads the dialogue in one record: a JSON value, a Parquet row or a Python object."""
+"""Reads the dialogue in one record: a JSON value, a table's row or a Python object."""
 
-import json
-from collections.abc import Container, Mapping
+import re
+import shlex
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..dialogue import Dialogue, Origin
+from ..dialogue import Dialogue, Origin, texts
 from ..errors import InputError
 from ..messages import (
-    ROLE_FIELDS,
-    TEXT_FIELDS,
     MessageError,
     Turn,
+    is_conversational,
     mark_unspoken,
-    read_lines,
-    read_messages,
+    read_message,
     read_name,
-    read_text,
+    read_speech,
+    role_of,
 )
+from ..reading import Reading, list_names, quote
 from ..splits import parse_split
+from .exports import is_export, read_export
+from .names import Record, find_name, get_path, is_missing, match_names, normalise
+from .values import Passage, decode, holds_dialogue, is_message, is_message_list, read_dialogue, read_side
 
+ID_FIELDS = ("id", "dialogue_id", "conversation_id")
 DIALOGUE_FIELDS = ("messages", "conversations", "utterances")
-DIALOGUE_ID_FIELDS = ("dialogue_id", "conversation_id")
-ID_FIELDS = ("id", *DIALOGUE_ID_FIELDS)
-# Each entry names the fields of a prompt, which are joined into one turn, and the field of the reply.
-EXCHANGE_FIELDS = (
-    (("instruction", "input"), "output"),
-    (("instruction", "context"), "response"),
-    (("prompt",), "response"),
-    (("prompt",), "completion"),
+# These may also hold an id or a title, so their value decides.
+LIKELY_DIALOGUE_FIELDS = ("contents", "conversation", "dialogue", "dialog", "chat", "turns", "transcript", "history")
+REQUEST_PATHS = ("request.messages", "request.contents", "request.input", "body.messages", "input.messages")
+TRAINING_PROMPT_FIELDS = ("instruction", "prompt")  # A record with one of these is an example that stands alone.
+PROMPT_FIELDS = (
+    *TRAINING_PROMPT_FIELDS,
+    *("question", "query", "user_message", "user_input", "user_query", "input", "request"),
+    *("message", "text", "utterance", "user", "human"),
 )
-ONE_UTTERANCE = "the record is one utterance. Give one dialogue a record, or save the rows as CSV, TSV or xlsx."
-Record = Mapping[str, Any]
+REPLY_FIELDS = (
+    *("output", "response", "completion", "answer", "reply"),
+    *("bot_response", "bot_reply", "bot_message", "assistant_response", "assistant_message", "assistant", "bot", "ai"),
+)
+RESPONSE_PATHS = ("choices.0.message", "candidates.0.content")
+CHOSEN_FIELDS = ("chosen", "preferred_output", "chosen_response", "response_chosen")
+REJECTED_FIELDS = ("rejected", "non_preferred_output", "rejected_response", "response_rejected")
+REPLY_NAME = re.compile("chosen|rejected|preferred|output|response|completion|answer|reply")
+TURN_LISTS = ("turn_ratings", "turn_weights")
+# These hold text, but nobody would take it for a part of the dialogue.
+NOT_SPEECH = re.compile("system(prompt|instruction|message)?|instructions|tools|functions|title|name|rows|speakers")
 
 
 def to_dialogue(
@@ -42,137 +56,255 @@ def to_dialogue(
         record: A mapping, or a bare list of utterances or messages.
         default_id: The id of a record that has none.
         place: Names the record in errors.
-        column: The field that holds the dialogue, where it has an unusual name.
+        column: The field that holds the dialogue or, beside a prompt, the reply.
         origin: How to write the record back.
     """
     try:
-        if not isinstance(record, Mapping):
-            return Dialogue(default_id, _read_turns(record, "the record"), place, origin=origin)
-        turns = _read_record(record, column)
+        passage = read_record(record, column)
     except (InputError, MessageError) as error:
         return InputError(f"{place}: {error}")
-    return Dialogue(_read_id(record, default_id), turns, place, parse_split(record.get("split")), record, origin)
+    fields = record if isinstance(record, Mapping) else {}
+    reading = Reading(
+        "records",
+        text=quote(passage.fields) or ("each item",),
+        speaker=passage.speaker,
+        left_out=quote(list_left_out(fields, passage)),
+    )
+    split = parse_split(fields.get("split"))
+    return Dialogue(_read_id(fields, default_id), passage.turns, place, split, fields, origin, reading=reading)
 
 
-def is_message(value: Any) -> bool:
-    """Tell whether a value is one turn, and not a whole dialogue."""
-    if not isinstance(value, Mapping):
-        return isinstance(value, str)
-    has_speaker = any(name in value for name in (*ROLE_FIELDS, "speaker"))
-    has_text = any(name in value for name in (*TEXT_FIELDS, "tool_calls"))
-    holds_dialogue = any(name in value for name in DIALOGUE_FIELDS)
-    return has_speaker and has_text and not holds_dialogue
+def list_left_out(record: Record, passage: Passage) -> list[str]:
+    """Return the names of the fields that read like conversation, and whose text is not in the passage."""
+    used = {part for name in passage.fields for part in (name, name.partition(".")[0])}
+    left_out = []
+    for name, value in record.items():
+        if name in used or not is_conversational(value) or NOT_SPEECH.fullmatch(normalise(name)):
+            continue
+        if not (isinstance(value, str) and value in texts(passage.turns)):
+            left_out.append(name)
+    return left_out
 
 
-def find_exchange_fields(names: Container[str]) -> tuple[tuple[str, ...], str] | None:
-    """Return the fields among ``names`` that make a prompt and its response."""
-    for prompt_fields, reply_field in EXCHANGE_FIELDS:
-        if prompt_fields[0] in names and reply_field in names:
-            return prompt_fields, reply_field
-    return None
+def find_exchange_fields(names: Iterable[str]) -> tuple[str, str] | None:
+    """Return the fields among ``names`` that make a prompt and its reply."""
+    present = tuple(names)
+    prompt, reply = find_name(present, PROMPT_FIELDS), find_name(present, REPLY_FIELDS)
+    if prompt and normalise(prompt) == "prompt":  # Beside it, "output" is more often what a program printed.
+        reply = find_name(present, ("response", "completion")) or reply
+    return (prompt, reply) if prompt and reply else None
 
 
 def is_exchange_record(record: Record) -> bool:
     """Tell whether a record is a list of utterances and the response to them, as ``dicoh weigh`` writes it."""
-    is_dialogue = any(record.get(name) is not None for name in (*DIALOGUE_FIELDS, "instruction", "prompt"))
-    return isinstance(record.get("context"), list) and "response" in record and not is_dialogue
+    if not isinstance(record.get("context"), list) or "response" not in record:
+        return False
+    return all(record.get(name) is None for name in (*DIALOGUE_FIELDS, *TRAINING_PROMPT_FIELDS))
+
+
+def is_whole_dialogue(record: Record) -> bool:
+    """Tell whether a record holds a dialogue of its own, and so cannot be one row of a longer one."""
+    if is_export(record) or is_exchange_record(record) or _find_chosen(record):
+        return True
+    names = (*match_names(record, (*DIALOGUE_FIELDS, *LIKELY_DIALOGUE_FIELDS)), *REQUEST_PATHS)
+    return any(holds_dialogue(get_path(record, name)) for name in names)
+
+
+def read_record(record: Any, column: str | None) -> Passage:
+    """Return the turns of a record. Raise an :class:`InputError` or a ``MessageError`` if it has none."""
+    if not isinstance(record, Mapping):
+        return read_dialogue(record, None)
+    if column:
+        return _read_named_field(record, find_name(record, (column,)) or column)
+    if is_export(record):
+        return read_export(record)
+    if chosen := _find_chosen(record):
+        return _read_alternative(record, chosen)
+    if name := _find_filled(record, DIALOGUE_FIELDS):
+        return _add_last_reply(record, _read_labelled(record, name))
+    if is_exchange_record(record):
+        reply = read_message({"content": record["response"]}, '"response"')
+        return read_dialogue(record["context"], "context").then(Passage((reply,), ("response",)))
+
+    filled = [name for name, value in record.items() if value is not None]
+    exchange = find_exchange_fields(filled) or find_exchange_fields(record)
+    name = _find_likely_dialogue(record)
+    if exchange and (name is None or name == "history" or find_name(exchange, TRAINING_PROMPT_FIELDS)):
+        prompt, reply_field = exchange
+        return _read_prompt(record, prompt).then(read_side(record[reply_field], reply_field, "assistant"))
+    if name:
+        return _add_last_reply(record, _read_labelled(record, name))
+    if (name := _find_filled(record, ("text", "content"))) and holds_dialogue(record[name]):
+        return _read_labelled(record, name)
+    raise _explain_missing_dialogue(record, None)
 
 
 def _read_id(record: Record, default: str | int) -> str | int:
-    for name in ID_FIELDS:
+    for name in ("uuid", *ID_FIELDS) if "chat_messages" in record else ID_FIELDS:
         value = record.get(name)
         if value not in (None, ""):
             return value if isinstance(value, str | int) else str(value)
     return default
 
 
-def _list_dialogue_fields(column: str | None) -> tuple[str, ...]:
-    return (column,) if column else DIALOGUE_FIELDS
+def _find_filled(record: Record, names: tuple[str, ...]) -> str | None:
+    return next((name for name in match_names(record, names) if record[name] is not None), None)
 
 
-def _read_record(record: Record, column: str | None) -> tuple[Turn, ...]:
-    for name in _list_dialogue_fields(column):
-        if record.get(name) is not None:
-            return _add_labels(_read_turns(record[name], f'"{name}"'), record)
-    if not column:
-        if is_exchange_record(record):
-            context = _read_turns(record["context"], '"context"')
-            reply = Turn(read_text(record["response"], '"response"'))
-            return (*context, reply)
-        filled = {name for name, value in record.items() if value is not None}
-        if fields := find_exchange_fields(filled) or find_exchange_fields(record):
-            return _read_exchange(record, *fields)
-    raise _explain_missing_dialogue(record, column)
+def _find_likely_dialogue(record: Record) -> str | None:
+    for name in (*match_names(record, LIKELY_DIALOGUE_FIELDS), *REQUEST_PATHS):
+        if holds_dialogue(get_path(record, name)):
+            return name
+    return "request.input" if get_path(record, "request.input") else None
+
+
+def _find_chosen(record: Record) -> str | None:
+    """Return the field with the preferred side, if this is preference data. Some records have a flag of that name."""
+    name = _find_filled(record, CHOSEN_FIELDS)
+    if name is None:
+        return None
+    value = decode(record[name])
+    if isinstance(value, str):
+        is_flag = normalise(value) in ("true", "false", "0", "1", "yes", "no") and _find_filled(record, REPLY_FIELDS)
+        is_side = is_conversational(value) or _find_filled(record, REJECTED_FIELDS)
+        return name if is_side and not is_flag else None
+    return name if is_message(value) or is_message_list(value) else None
+
+
+def _read_named_field(record: Record, name: str) -> Passage:
+    if get_path(record, name) is None:
+        raise _explain_missing_dialogue(record, name)
+    is_alternative = find_name([name], (*CHOSEN_FIELDS, *REJECTED_FIELDS))
+    if is_alternative or (REPLY_NAME.search(normalise(name)) and _read_history(record, name)):
+        return _read_alternative(record, name)
+    return _read_labelled(record, name)
+
+
+def _read_history(record: Record, reply_field: str) -> Passage | None:
+    """Return what comes before a reply, if the record has that."""
+    others = {name: value for name, value in record.items() if name != reply_field}
+    if name := _find_filled(others, DIALOGUE_FIELDS):
+        return _read_labelled(record, name)
+    name, prompt = _find_likely_dialogue(others), _find_filled(others, PROMPT_FIELDS)
+    if name and not (prompt and name == "history"):
+        return _read_labelled(record, name)
+    return _read_prompt(record, prompt) if prompt else None
+
+
+def _read_alternative(record: Record, name: str) -> Passage:
+    """Read one of a record's replies with the history that it answers, which it may repeat."""
+    value = get_path(record, name)
+    side, history = read_side(value, name, "assistant"), _read_history(record, name)
+    if any(role_of(turn.speaker) == "user" for turn in side.turns[:2]):
+        return side._replace(fields=(name, *(history.fields if history else ())))
+    other_sides = [other for other in match_names(record, (*CHOSEN_FIELDS, *REJECTED_FIELDS)) if other != name]
+    if history is None:
+        return _split_at_difference(side, value, record[other_sides[0]] if other_sides else None)
+
+    # Some sets keep the chosen reply at the end of the messages too.
+    replies = [side, *(read_side(record[other], other, "assistant") for other in other_sides)]
+    if len(history.turns) > 1 and any(texts(history.turns[-1:]) == texts(reply.turns[-1:]) for reply in replies):
+        history = history._replace(turns=history.turns[:-1])
+    return history.then(side)
+
+
+def _split_at_difference(side: Passage, text: Any, other_text: Any) -> Passage:
+    """Take what both sides begin with for the prompt, as TRL does when a record gives none."""
+    if not (isinstance(text, str) and isinstance(other_text, str)):
+        return side
+    length = next((place for place, pair in enumerate(zip(text, other_text, strict=False)) if pair[0] != pair[1]), 0)
+    shared = text[:length]
+    sentence_ends = [match.end() for match in re.finditer(r"[.?!]\s|\n|[。？！]", shared)]
+    end = sentence_ends[-1] if sentence_ends else shared.rfind(" ") + 1
+    if not end:
+        return side
+    return side._replace(turns=(read_speech(text[:end].strip(), "user"), read_speech(text[end:].strip(), "assistant")))
+
+
+def _read_prompt(record: Record, name: str) -> Passage:
+    """Read a prompt, after any earlier exchanges in ``history``."""
+    prompt = read_side(record[name], name, "user")
+    if normalise(name) == "instruction" and len(prompt.turns) == 1:
+        extra = next((field for field in ("input", "context") if not is_missing(record.get(field))), None)
+        if extra:
+            text = "\n".join(filter(None, texts(prompt.then(read_side(record[extra], extra, "user")).turns)))
+            prompt = Passage((Turn(text, "user"),), (name, extra), prompt.speaker)
+
+    history = decode(record.get("history"))
+    if is_missing(history) or history == []:
+        return prompt
+    if is_message_list(history):
+        return read_dialogue(history, "history").then(prompt)
+    if not isinstance(history, list) or any(not isinstance(past, list | tuple) or len(past) != 2 for past in history):
+        raise InputError('"history" is not a list of [prompt, response] pairs. Mend or remove it.')
+    turns: list[Turn] = []
+    for past in history:
+        for text, speaker in zip(past, ("user", "assistant"), strict=True):
+            turns += read_side(text, "history", speaker).turns
+    return Passage(tuple(turns), ("history",)).then(prompt)
+
+
+def _add_last_reply(record: Record, request: Passage) -> Passage:
+    """Add the reply that a log of requests keeps beside their messages."""
+    name = _find_filled(record, REPLY_FIELDS)
+    if name is None and ("choices" in record or "candidates" in record):
+        name = next((path for path in RESPONSE_PATHS if get_path(record, path)), None)
+    if name is None or not request.turns or role_of(request.turns[-1].speaker) == "assistant":
+        return request
+    value = get_path(record, name)
+    turn_lists = [decode(record.get(field)) for field in TURN_LISTS]
+    is_complete = any(isinstance(entries, list) and len(entries) == len(request.turns) for entries in turn_lists)
+    if is_complete or not isinstance(value, str | list | Mapping):
+        return request
+    reply = read_side(value, name, "assistant")
+    if texts(reply.turns) == texts(request.turns[-1:]):
+        return request._replace(fields=(*request.fields, name))
+    return request.then(reply)
+
+
+def _read_labelled(record: Record, name: str) -> Passage:
+    """Read a field's dialogue, with the ``speakers`` and ``acts`` that stand beside it."""
+    value = get_path(record, name)
+    passage = read_side(value, name, "user") if name == "request.input" else read_dialogue(value, name)
+    labels = {field: decode(record.get(field)) for field in ("speakers", "acts") if not is_missing(record.get(field))}
+    if not labels:
+        return passage
+    count = len(passage.turns)
+    for field, values in labels.items():
+        if not isinstance(values, list | tuple) or len(values) != count:
+            raise InputError(f'"{field}" needs one entry for each of the {count} utterances. Mend or remove it.')
+    blank = [None] * count
+    turns = []
+    for turn, speaker, act in zip(passage.turns, labels.get("speakers", blank), labels.get("acts", blank), strict=True):
+        if turn.tagged_text and read_name(speaker):  # Whether a tag is only talked about depends on the speaker.
+            turn = read_speech(turn.tagged_text, read_name(speaker))
+            speaker = turn.speaker
+        turns.append(Turn(turn.text, read_name(speaker) or turn.speaker, read_name(act) or turn.act, *turn[3:]))
+    return Passage(mark_unspoken(turns), passage.fields, ('"speakers"',) if "speakers" in labels else passage.speaker)
 
 
 def _explain_missing_dialogue(record: Record, column: str | None) -> InputError:
+    for name in match_names(record, (column,) if column else DIALOGUE_FIELDS):
+        return InputError(f'"{name}" is null. Give a list of utterances or messages.')
     if is_message(record):
-        return InputError(ONE_UTTERANCE)
-    for name in _list_dialogue_fields(column):
-        if name in record:
-            return InputError(f'"{name}" is null. Give a list of utterances or messages.')
+        return InputError("the record is one utterance, and others are whole dialogues. Give all in one form.")
     expected = f'"{column}"' if column else '"messages", "conversations" or "utterances"'
-    present = ", ".join(f'"{name}"' for name in list(record)[:12]) or "no fields"
-    likely = next((name for name, value in record.items() if isinstance(value, list)), "NAME")
-    return InputError(f"no {expected} field (found {present}). Use --column {likely}.")
+    problem = f"no {expected} field (found {list_names(quote(record), 12) or 'no fields'})."
+    if usable := _find_usable_field(record):
+        return InputError(f"{problem} Use --column {shlex.quote(usable)}.")
+    return InputError(f'{problem} Give a list of "messages", or a "prompt" and a "response".')
 
 
-def _read_exchange(record: Record, prompt_fields: tuple[str, ...], reply_field: str) -> tuple[Turn, ...]:
-    """Return the turns of a prompt and its reply, after those of any earlier exchanges in ``history``."""
-    history = record.get("history") or []
-    if not isinstance(history, list) or any(not isinstance(past, list) or len(past) != 2 for past in history):
-        raise InputError('"history" is not a list of [prompt, response] pairs. Mend or remove it.')
-    turns: list[Turn] = []
-    for prompt, response in history:
-        turns.append(Turn(read_text(prompt, '"history"'), "user"))
-        turns.append(Turn(read_text(response, '"history"'), "assistant"))
-    for speaker, names in (("user", prompt_fields), ("assistant", (reply_field,))):
-        value = record[names[0]]
-        if _is_message_list(value):
-            turns += _read_turns(value, f'"{names[0]}"')
-        else:
-            parts = [read_text(record.get(name), f'"{name}"') for name in names]
-            turns.append(Turn("\n".join(filter(None, parts)), speaker))
-    return tuple(turns)
-
-
-def _is_message_list(value: Any) -> bool:
-    """Tell a list of messages from a list of the parts of one text."""
-    if not isinstance(value, list) or not value:
-        return False
-    return isinstance(value[0], Mapping) and is_message(value[0])
-
-
-def _add_labels(turns: tuple[Turn, ...], record: Record) -> tuple[Turn, ...]:
-    """Add the ``speakers`` and ``acts`` that stand beside the utterances."""
-    speakers = record.get("speakers")
-    acts = record.get("acts")
-    if speakers is None and acts is None:
-        return turns
-    for name, values in (("speakers", speakers), ("acts", acts)):
-        if values is not None and (not isinstance(values, list | tuple) or len(values) != len(turns)):
-            raise InputError(f'"{name}" needs one entry for each of the {len(turns)} utterances. Mend or remove it.')
-    blank = [None] * len(turns)
-    labelled = []
-    for turn, speaker, act in zip(turns, speakers or blank, acts or blank, strict=True):
-        labelled.append(Turn(turn.text, read_name(speaker) or turn.speaker, read_name(act) or turn.act, *turn[3:]))
-    return mark_unspoken(labelled)
-
-
-def _read_turns(value: Any, field_label: str) -> tuple[Turn, ...]:
-    if isinstance(value, str):
-        if not value.lstrip().startswith(('["', "[{", "[\n", "['")):
-            return read_lines(value.strip())
-        value = _parse_list(value)
-    elif hasattr(value, "tolist"):
-        value = value.tolist()
-    if not isinstance(value, list | tuple):
-        raise InputError(f"{field_label} is not a list. Give a list of utterances or messages.")
-    return read_messages(value)
-
-
-def _parse_list(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError("the dialogue is text that looks like a list but is not JSON. Save it as JSON.") from error
+def _find_usable_field(record: Record, prefix: str = "") -> str | None:
+    """Return the path of a field from which ``--column`` would read a dialogue."""
+    found = {}
+    for name, value in record.items():
+        if isinstance(value, Mapping) and not prefix and (nested := _find_usable_field(value, f"{name}.")):
+            return nested
+        try:
+            if holds_dialogue(value) or (isinstance(value, str) and "\n" in value.strip()):
+                turns = read_dialogue(value, str(name)).turns
+                found[f"{prefix}{name}"] = sum(map(str.isalpha, "".join(texts(turns))))
+        except (InputError, MessageError):
+            continue
+    return max(filter(found.get, found), key=found.__getitem__, default=None)

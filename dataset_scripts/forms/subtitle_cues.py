@@ -17,7 +17,15 @@ TIME = r"-?(?:\d+: ?)?-?\d+: ?-?\d+(?:[,.:] ?-?\d+)?"
 TIMING = re.compile(rf"\s*({TIME})\s*(?:-+ ?>|[–—]+>|→)\s*({TIME})(?:\s.*)?", re.DOTALL)
 BROKEN_TIMING = re.compile(r"\s*\d+:\d\S*\s*(?:-+>|\S*\s+\d+:\d\d:\d\d[,.]\d)|.*->\s*\d+: ?\d+: ?\d")
 DECIMAL_MARK = re.compile(r",|(?<=:\d\d:\d\d):")
+VOICE_TAG = re.compile(r"(?=<v[ .])")
 VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
+
+
+class Voice(NamedTuple):
+    """What one speaker says in a cue."""
+
+    text: str
+    speaker: str | None = None
 
 
 class Cue(NamedTuple):
@@ -26,8 +34,7 @@ class Cue(NamedTuple):
     line: int  # The number of its timing line.
     start: float
     end: float
-    text: str
-    speaker: str | None
+    voices: list[Voice]
     stored: str  # As in the file, with its number and the empty lines after it.
 
 
@@ -36,8 +43,7 @@ class _Caption(NamedTuple):
 
     start: float
     end: float
-    text: str
-    speaker: str | None = None
+    voices: list[Voice]
 
 
 def read_cues(document: Document, label: str, is_vtt: bool) -> tuple[str, Iterator[Cue | InputError]]:
@@ -65,7 +71,8 @@ def read_cues(document: Document, label: str, is_vtt: bool) -> tuple[str, Iterat
                 )
             else:
                 stored = "".join(lines[first:following])
-                yield Cue(timing + 1, caption.start, caption.end, html.unescape(caption.text), caption.speaker, stored)
+                voices = [Voice(html.unescape(text), speaker) for text, speaker in caption.voices]
+                yield Cue(timing + 1, caption.start, caption.end, voices, stored)
 
     return "".join(lines[: boundaries[0]]), parse_cues()
 
@@ -129,17 +136,20 @@ def _parse_srt(start: str, end: str, body: list[str]) -> _Caption:
     # The dot keeps a last line that is a number from being taken for the next cue's number.
     cue = "\n".join(["1", f"{start} --> {end}", *body, "."])
     (event,) = pysubs2.SSAFile.from_string(cue, format_="srt")
-    return _Caption(event.start / 1000, event.end / 1000, event.plaintext.removesuffix("."))
+    return _Caption(event.start / 1000, event.end / 1000, [Voice(event.plaintext.removesuffix("."))])
 
 
 def _parse_vtt(start: str, end: str, body: list[str]) -> _Caption:
     import webvtt
     from webvtt.errors import MalformedCaptionError
 
+    # The library knows one voice a cue.
+    pieces = list(filter(str.strip, VOICE_TAG.split("\n".join(body)))) or [""]
     try:
-        caption = webvtt.Caption(start, end, body)
+        captions = [webvtt.Caption(start, end, piece.strip().split("\n")) for piece in pieces]
     except MalformedCaptionError as error:
         raise ValueError(str(error)) from error
+    caption = captions[0]
     start_seconds = caption.start_time.in_seconds() + caption.start_time.milliseconds / 1000
     end_seconds = caption.end_time.in_seconds() + caption.end_time.milliseconds / 1000
-    return _Caption(start_seconds, end_seconds, caption.text, caption.voice)
+    return _Caption(start_seconds, end_seconds, [Voice(piece.text, piece.voice) for piece in captions])

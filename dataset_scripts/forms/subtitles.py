@@ -2,23 +2,36 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
 from ..messages import Turn
 from ..options import ReadOptions
 from ..source import Sample, Source, TextLayout
-from .subtitle_cues import TIMING, Cue, read_cues
+from .subtitle_cues import TIMING, Cue, Voice, read_cues
 
 SOUNDS = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|[♪♫]+|(?<!\S)#(?!\S)")
 DASH = re.compile(r"\s*(?:[-‐–—]+(?!\d)|>>)\s*")
 INNER_DASH = re.compile(r"(?<=[.?!…\"]) +(?=[-‐–—] ?[^\W\d])")
 LABEL = re.compile(r"([A-Z][A-Z\d.' ]{1,24}?) ?:(?:\s+|$)")
-SENTENCE_END = re.compile(r"(?:[.?!…:。？！؟]|--|[–—])[\"'’”»]*$")
+NAME_LABEL = re.compile(
+    r"([^\W\d_][\w.'’-]*(?: [\w.'’-]+){0,3}) ?[:：](?:\s+|$|(?<=：))"
+)  # As a meeting's captions have.
+SENTENCE_END = re.compile(r"(?:[.?!…:。｡？！؟۔।॥։።፧။។\u037e]|--|[–—])[\"'’”»」』]*$")
 ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|St)\.$")
 TIMED_WORD = re.compile(r"<\d\d:\d\d:\d\d\.\d+><c")
 ELLIPSES = ("...", "…")
 CONTINUATION_SECONDS = 3.0  # After a longer gap, a sentence without a full stop has ended all the same.
+LEAST_CLOSED_SHARE = 0.05  # If fewer of a file's cues end a sentence, the lack of a mark says nothing.
+
+
+class _Style(NamedTuple):
+    """How a file's cues are written."""
+
+    label: re.Pattern[str]  # Matches a speaker's name.
+    is_scrolling: bool  # Automatic captions, which time each word, show the line before each cue again.
+    runs_on: bool  # Whether a cue without a closing mark goes on in the next.
 
 
 def looks_like_subtitles(sample: Sample, options: ReadOptions) -> bool:
@@ -42,14 +55,21 @@ def read_subtitles(source: Source, options: ReadOptions) -> Iterator[Dialogue | 
         else:
             cues.append(cue)
 
-    # Automatic captions, which time each word, scroll: each cue shows the line before it again.
-    is_scrolling = is_vtt and bool(TIMED_WORD.search(document.text))
+    style = _find_style(cues, is_scrolling=is_vtt and bool(TIMED_WORD.search(document.text)))
     format_name = "vtt" if is_vtt else "srt"
     layout = TextLayout(head, document.encoding, document.byte_order_mark)
     for number, scene in enumerate(_split_at_pauses(cues, options.pause), start=1):
         origin = Origin(format_name, "".join(cue.stored for cue in scene), layout)
         place = f"{source.label}, line {scene[0].line}"
-        yield Dialogue(f"{source.label}:{number}", _join_cues(scene, is_scrolling), place, origin=origin)
+        yield Dialogue(f"{source.label}:{number}", _join_cues(scene, style), place, origin=origin)
+
+
+def _find_style(cues: list[Cue], *, is_scrolling: bool) -> _Style:
+    texts = [voice.text.strip() for cue in cues for voice in cue.voices]
+    named = sum(bool(NAME_LABEL.match(text)) for text in texts)
+    closed = sum(bool(SENTENCE_END.search(text[-8:])) for text in texts)
+    label = NAME_LABEL if named > 1 and 2 * named > len(texts) else LABEL
+    return _Style(label, is_scrolling, is_scrolling or closed >= LEAST_CLOSED_SHARE * len(texts))
 
 
 def _split_at_pauses(cues: list[Cue], pause: float) -> list[list[Cue]]:
@@ -57,7 +77,7 @@ def _split_at_pauses(cues: list[Cue], pause: float) -> list[list[Cue]]:
     scenes: list[list[Cue]] = [[]]
     last_spoken: Cue | None = None
     for cue in cues:
-        if _split_cue(cue, shown=[]):
+        if _split_cue(cue, [], LABEL):
             # Time also jumps back, where two parts of a film were joined into one file.
             if last_spoken and max(cue.start - last_spoken.end, last_spoken.start - cue.start) > pause:
                 scenes.append([])
@@ -66,23 +86,27 @@ def _split_at_pauses(cues: list[Cue], pause: float) -> list[list[Cue]]:
     return scenes if last_spoken else []
 
 
-def _join_cues(cues: list[Cue], is_scrolling: bool) -> tuple[Turn, ...]:
+def _join_cues(cues: list[Cue], style: _Style) -> tuple[Turn, ...]:
     """Return the utterances of a scene, in which a sentence that runs over several cues is one."""
     turns: list[Turn] = []
     shown: list[str] = []
     for cue in cues:
-        cue_turns = _split_cue(cue, shown)
-        if is_scrolling:
-            shown = [line.strip() for line in cue.text.split("\n")]
-        if cue_turns and turns and _continues_sentence(turns[-1], cue_turns[0]):
+        cue_turns = _split_cue(cue, shown, style.label)
+        if style.is_scrolling:
+            shown = [line.strip() for voice in cue.voices for line in voice.text.split("\n")]
+        if cue_turns and turns and _continues_sentence(turns[-1], cue_turns[0], style):
             turns[-1] = _join_turns(turns[-1], cue_turns.pop(0))
         turns += cue_turns
     return tuple(turns)
 
 
-def _split_cue(cue: Cue, shown: list[str]) -> list[Turn]:
+def _split_cue(cue: Cue, shown: list[str], label_pattern: re.Pattern[str]) -> list[Turn]:
     """Return the utterances of one cue, without the lines in ``shown``, which the cue before left on screen."""
-    new_lines = [line for line in cue.text.split("\n") if line.strip() not in shown]
+    return [turn for voice in cue.voices for turn in _split_voice(cue, voice, shown, label_pattern)]
+
+
+def _split_voice(cue: Cue, voice: Voice, shown: list[str], label_pattern: re.Pattern[str]) -> list[Turn]:
+    new_lines = [line for line in voice.text.split("\n") if line.strip() not in shown]
     speech = SOUNDS.sub(" ", "\n".join(new_lines))
     turns: list[Turn] = []
     for text in _split_at_dashes(speech):
@@ -90,8 +114,8 @@ def _split_cue(cue: Cue, shown: list[str]) -> list[Turn]:
         if dash:
             text = text[dash.end() :]
         text = " ".join(text.split())
-        speaker = cue.speaker
-        label = LABEL.match(text)
+        speaker = voice.speaker
+        label = (LABEL if voice.speaker else label_pattern).match(text)
         if label:
             speaker = label[1]
             text = text[label.end() :]
@@ -111,11 +135,13 @@ def _split_at_dashes(speech: str) -> Iterator[str]:
             yield line
 
 
-def _continues_sentence(before: Turn, turn: Turn) -> bool:
+def _continues_sentence(before: Turn, turn: Turn, style: _Style) -> bool:
     """Tell whether a cue's first turn goes on with the last sentence of the cue before it."""
     if turn.dash or (turn.speaker and turn.speaker != before.speaker):
         return False
     if (turn.start or 0) - (before.end or 0) > CONTINUATION_SECONDS:
+        return False
+    if not (style.runs_on or turn.speaker):
         return False
     if before.text.endswith(ELLIPSES):
         return turn.text.startswith(ELLIPSES) or turn.text[0].islower()

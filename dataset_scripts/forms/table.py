@@ -14,10 +14,25 @@ from typing import Any, Protocol
 from ..dialogue import Dialogue
 from ..errors import InputError
 from ..options import ReadOptions
+from ..reading import Reading
 from ..source import Sample, Source
-from . import arrow, cornell, dailydialog, delimited, json_records, subtitles, switchboard, tei, transcripts, workbooks
-from .binary_writers import DatasetWriter, ParquetWriter, WorkbookWriter
+from . import (
+    arrow,
+    cornell,
+    dailydialog,
+    delimited,
+    exports,
+    json_records,
+    subtitles,
+    switchboard,
+    tei,
+    transcripts,
+    whatsapp,
+    workbooks,
+)
+from .arrow_writers import DatasetWriter, ParquetWriter
 from .text_writers import BlockWriter, CsvWriter, JsonArrayWriter, JsonLinesWriter
+from .workbook_writer import WorkbookWriter
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 TEXT_SUFFIX = ".txt"  # Several forms use it, so only the content tells which one a file has.
@@ -48,14 +63,14 @@ class OutputFormat:
         open_writer: Makes the writer from the output's path and the ``Origin`` of the first dialogue.
         suffixes: The suffixes that suit the output. Messages suggest the first.
         can_join: Whether several inputs with equal layouts can be written to one output.
-        can_gzip: Whether the writer compresses an output whose name ends in ``.gz``.
+        can_compress: Whether the writer compresses an output whose name ends in ``.gz`` or the like.
         is_folder: Whether the output is a folder.
     """
 
     open_writer: Callable[[Path, Any], Writer]
     suffixes: tuple[str, ...]
     can_join: bool = False
-    can_gzip: bool = True
+    can_compress: bool = True
     is_folder: bool = False
 
 
@@ -91,6 +106,7 @@ class Form:
         writers: How to write dialogues back, for each name that the reader puts in ``Origin.form``. A form
             without any can still be written as JSON Lines.
         companions: The files that belong with one of this form.
+        reading: What the summary says of a form that is always read alike. Other readers give each dialogue its own.
     """
 
     name: str
@@ -104,6 +120,11 @@ class Form:
     count: Callable[[Source], int | None] | None = None
     writers: Mapping[str, OutputFormat] = field(default_factory=dict)
     companions: Companions = Companions()
+    reading: Reading | None = None
+
+    def describe(self) -> Reading:
+        """Return the reading of a dialogue whose reader gave it none."""
+        return self.reading or Reading(self.name)
 
 
 FORMS: tuple[Form, ...] = (
@@ -117,6 +138,7 @@ FORMS: tuple[Form, ...] = (
             "jsonl": OutputFormat(JsonLinesWriter, (*JSON_LINES_SUFFIXES, ".json"), can_join=True),
             "json": OutputFormat(JsonArrayWriter, (".json",), can_join=True),
         },
+        companions=Companions(is_skipped=exports.is_account_file),
     ),
     Form(
         "parquet",
@@ -124,13 +146,13 @@ FORMS: tuple[Form, ...] = (
         suffixes=(".parquet", ".pq"),
         matches_content=arrow.looks_like_parquet,
         count=arrow.count_parquet_rows,
-        writers={"parquet": OutputFormat(ParquetWriter, (".parquet", ".pq"), can_join=True, can_gzip=False)},
+        writers={"parquet": OutputFormat(ParquetWriter, (".parquet", ".pq"), can_join=True, can_compress=False)},
     ),
     Form(
         "dataset",
         arrow.read_saved_dataset,
         matches_folder=arrow.is_saved_dataset,
-        writers={"dataset": OutputFormat(DatasetWriter, ("",), can_gzip=False, is_folder=True)},
+        writers={"dataset": OutputFormat(DatasetWriter, ("",), can_compress=False, is_folder=True)},
     ),
     Form(
         "csv",
@@ -144,8 +166,8 @@ FORMS: tuple[Form, ...] = (
         "xlsx",
         workbooks.read_xlsx,
         suffixes=(".xlsx", ".xlsm"),
-        zip_member="xl/workbook.xml",
-        writers={"xlsx": OutputFormat(WorkbookWriter, (".xlsx",), can_gzip=False)},
+        zip_member=workbooks.WORKBOOK_PART,
+        writers={"xlsx": OutputFormat(WorkbookWriter, (".xlsx",), can_compress=False)},
     ),
     Form(
         "transcript",
@@ -154,12 +176,14 @@ FORMS: tuple[Form, ...] = (
         content_rank=100,
         writers={"transcript": OutputFormat(BlockWriter, (TEXT_SUFFIX,), can_join=True)},
     ),
+    Form("whatsapp", whatsapp.read_whatsapp, matches_content=whatsapp.looks_like_whatsapp, content_rank=-1),
     Form(
         "subtitles",
         subtitles.read_subtitles,
         suffixes=(".srt", ".vtt"),
         matches_content=subtitles.looks_like_subtitles,
         writers={"srt": OutputFormat(BlockWriter, (".srt",)), "vtt": OutputFormat(BlockWriter, (".vtt",))},
+        reading=Reading("subtitles", ("the cues",), ("voice tags and labels",), ("the cues between pauses",)),
     ),
     Form(
         "cornell",
@@ -168,8 +192,15 @@ FORMS: tuple[Form, ...] = (
         matches_content=cornell.looks_like_cornell,
         content_rank=2,
         companions=Companions(("movie_*.txt*",), cornell.is_metadata, cornell.find_main_file),
+        reading=Reading("Cornell Movie-Dialogs", (cornell.LINES,), ("the character",), (cornell.CONVERSATIONS,)),
     ),
-    Form("tei", tei.read_tei, suffixes=(".xml", ".tei"), matches_content=tei.looks_like_tei),
+    Form(
+        "tei",
+        tei.read_tei,
+        suffixes=(".xml", ".tei"),
+        matches_content=tei.looks_like_tei,
+        reading=Reading("a TEI play", ("each speech",), ('"who"',), ("each scene",)),
+    ),
     Form(
         "dailydialog",
         dailydialog.read_dailydialog,
@@ -177,8 +208,14 @@ FORMS: tuple[Form, ...] = (
         matches_content=dailydialog.looks_like_dailydialog,
         content_rank=1,
         companions=Companions(("dialogues_act*",), dailydialog.is_labels_or_copy),
+        reading=Reading("DailyDialog", ("each utterance",), ("two, by turns",), ("each line",)),
     ),
-    Form("switchboard", switchboard.read_switchboard, file_name=switchboard.FILE_NAME),
+    Form(
+        "switchboard",
+        switchboard.read_switchboard,
+        file_name=switchboard.FILE_NAME,
+        reading=Reading("Switchboard", ('"text"',), ('"caller"',), ("each file",)),
+    ),
 )
 
 

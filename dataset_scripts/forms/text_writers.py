@@ -1,48 +1,14 @@
 """Writers for the text forms. Each record is written as the characters that were read."""
 
-import json
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
 
 from ..atomic import open_text_writer
 from ..dialogue import Dialogue, Origin
 from ..source import TextLayout
+from .json_lines import to_json_line
+from .spool import Spool
 
 UTF8_LAYOUT = TextLayout("", "utf-8", byte_order_mark=False)
-# Each attribute of a turn, with the field of a record that lists it for all turns.
-TURN_FIELDS = {"speaker": "speakers", "act": "acts", "start": "starts", "end": "ends", "dash": "dashes"}
-
-
-@runtime_checkable
-class JsonConvertible(Protocol):
-    """An ``Origin.content`` that holds more than the dialogue's turns and fields, and can write it as JSON."""
-
-    def to_json_line(self, dialogue: Dialogue) -> str:
-        """Return the dialogue's record as one line of JSON, with its line end."""
-
-
-def to_json_line(dialogue: Dialogue) -> str:
-    """Return a dialogue of any form as one line of JSON, keeping as much of its record as the form allows."""
-    if dialogue.origin and isinstance(dialogue.origin.content, JsonConvertible):
-        return dialogue.origin.content.to_json_line(dialogue)
-    return format_json_line(make_record(dialogue) | dict(dialogue.fields))
-
-
-def make_record(dialogue: Dialogue) -> dict[str, Any]:
-    """Return a record of a dialogue's id, utterances and split, and of whatever is known about its turns."""
-    record: dict[str, Any] = {"id": dialogue.id, "utterances": [turn.text for turn in dialogue.turns]}
-    for attribute, field in TURN_FIELDS.items():
-        values = [getattr(turn, attribute) for turn in dialogue.turns]
-        if any(values):
-            record[field] = values
-    if dialogue.split:
-        record["split"] = dialogue.split
-    return record
-
-
-def format_json_line(record: dict[str, Any]) -> str:
-    """Return a record as one line of JSON. Values that JSON lacks, such as dates, become strings."""
-    return json.dumps(record, ensure_ascii=False, default=str) + "\n"
 
 
 def end_line(text: str, line_end: str) -> str:
@@ -52,7 +18,8 @@ def end_line(text: str, line_end: str) -> str:
     return text + line_end
 
 
-def _detect_line_end(text: str) -> str:
+def detect_line_end(text: str) -> str:
+    """Return the kind of line end that a text uses."""
     for line_end in ("\r\n", "\r"):
         if line_end in text:
             return line_end
@@ -69,17 +36,20 @@ class TextWriter:
         if layout.byte_order_mark and not codec_writes_mark:
             self.stream.write("\ufeff")
         self.stream.write(layout.head)
-        self.line_end = _detect_line_end(layout.head)
+        self.line_end = detect_line_end(layout.head)
 
     def finish(self) -> None:
         self.stream.close()
 
 
 class JsonLinesWriter(TextWriter):
-    """Writes dialogues of any form, each as one line of JSON."""
+    """Writes dialogues of any form, each as one line of JSON. Those from JSON Lines keep the lines that they had."""
 
     def add(self, dialogue: Dialogue) -> None:
-        self.stream.write(to_json_line(dialogue))
+        if dialogue.origin and dialogue.origin.form == "jsonl":
+            self.stream.writelines(end_line(row.text.lstrip("\ufeff"), "\n") for row in dialogue.origin.content.rows)
+        else:
+            self.stream.write(to_json_line(dialogue))
 
 
 class JsonArrayWriter(TextWriter):
@@ -89,9 +59,10 @@ class JsonArrayWriter(TextWriter):
 
     def add(self, dialogue: Dialogue) -> None:
         assert dialogue.origin
-        self.stream.write("[\n  " if self.is_empty else ",\n  ")
-        self.stream.write(dialogue.origin.content.text)
-        self.is_empty = False
+        for row in dialogue.origin.content.rows:
+            self.stream.write("[\n  " if self.is_empty else ",\n  ")
+            self.stream.write(row.text)
+            self.is_empty = False
 
     def finish(self) -> None:
         self.stream.write("[]\n" if self.is_empty else "\n]\n")
@@ -105,7 +76,7 @@ class BlockWriter(TextWriter):
 
     def add(self, dialogue: Dialogue) -> None:
         assert dialogue.origin
-        line_end = _detect_line_end(dialogue.origin.content)
+        line_end = detect_line_end(dialogue.origin.content)
         block = end_line(dialogue.origin.content, line_end)
         self.stream.write(self.separator + block)
         self.separator = "" if block.endswith(line_end * 2) else line_end
@@ -116,14 +87,14 @@ class CsvWriter(TextWriter):
 
     def __init__(self, path: Path, origin: Origin | None) -> None:
         super().__init__(path, origin)
-        self.rows: dict[int, str] = {}
+        self.rows = Spool()
 
     def add(self, dialogue: Dialogue) -> None:
         assert dialogue.origin
         for row in dialogue.origin.content.rows:
-            self.rows[row.number] = row.stored
+            self.rows.add(row.number, row.text)
 
     def finish(self) -> None:
-        for number in sorted(self.rows):
-            self.stream.write(end_line(self.rows[number], self.line_end))
+        self.stream.writelines(end_line(text, self.line_end) for text in self.rows.read_items())
+        self.rows.close()
         super().finish()

@@ -1,84 +1,105 @@
-"""Reads plain text: ``Name: text`` lines or one utterance a line, with an empty line between dialogues."""
+"""Reads plain text: turns that open with ``Name:``, or one utterance a line. Empty lines part the dialogues."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
-from ..messages import Turn, mark_unspoken
+from ..messages import Turn, read_speech
 from ..options import ReadOptions
+from ..reading import Reading, quote
 from ..source import Source, TextLayout
+from ..speaker_labels import MAX_TITLE_LINES, Transcript, find_speakers, is_gap
+from .text_writers import detect_line_end, end_line
 
-# A name is up to four words and a colon, perhaps after a time stamp. The colons of "https://" and "10:30" end none.
-TIME_STAMP = r"[\[(][\d\s:.,/apmAPM-]+[\])]\s*"
-NAME = r"[^\W\d_][\w.'’#()-]*(?:\s[\w.'’#()-]+){0,3}|\d+"
-NAMED_LINE = re.compile(rf"\s*(?:{TIME_STAMP})?(?P<name>{NAME})\s?[:：](?!//|(?<=\d:)\d)(?P<text>.*)")
+FORM = "a transcript"
+PLAIN = Reading(FORM, ("each line",), (), ("the lines between empty lines",))
+Block = tuple[int, str, tuple[Turn, ...], Reading]  # A dialogue's first line, text, turns and reading.
 
 
 def read_transcript(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
-    """Yield one dialogue for each block of lines."""
+    """Yield the dialogues of a text file."""
     document = source.document(options.encoding)
     lines = document.split_lines()
-    blocks = _split_blocks(lines)
-    if len(blocks) > 1 and all(len(block) == 1 for block in blocks.values()):
+    transcript = find_speakers(lines)
+    blocks = _split_at_labels(transcript, lines) if transcript.labels else _split_at_empty_lines(lines, source.label)
+    layout = TextLayout("", document.encoding, document.byte_order_mark)
+    for number, (start, text, turns, reading) in enumerate(blocks, start=1):
+        origin, place = Origin("transcript", text, layout), f"{source.label}, line {start + 1}"
+        yield Dialogue(f"{source.label}:{number}", turns, place, origin=origin, reading=reading)
+
+
+def _split_at_empty_lines(lines: list[str], label: str) -> Iterator[Block]:
+    """Read a file that does not name its speakers throughout."""
+    blocks = []
+    for is_filled, places in groupby(range(len(lines)), lambda place: bool(lines[place].strip())):
+        if is_filled:
+            blocks.append(list(places))
+    if len(blocks) > 1 and all(len(block) == 1 for block in blocks):
         raise InputError(
-            f"{source.label}: an empty line follows every line, and an empty line ends a dialogue. "
+            f"{label}: an empty line follows every line, and an empty line ends a dialogue. "
             "Remove those inside each dialogue."
         )
-    recurring_names = _find_recurring_names(lines)
-    layout = TextLayout("", document.encoding, document.byte_order_mark)
-    for number, (first_line, block) in enumerate(blocks.items(), start=1):
-        turns = _make_turns(block, recurring_names)
-        origin = Origin("transcript", "".join(block), layout)
-        yield Dialogue(f"{source.label}:{number}", turns, f"{source.label}, line {first_line}", origin=origin)
-
-
-def _split_blocks(lines: list[str]) -> dict[int, list[str]]:
-    """Return each run of lines that are not empty, by the number of its first line."""
-    blocks: dict[int, list[str]] = {}
-    first_line = 1
-    for number, line in enumerate(lines, start=1):
-        if line.strip():
-            blocks.setdefault(first_line, []).append(line)
+    for block in blocks:
+        block_lines = lines[block[0] : block[-1] + 1]
+        transcript = find_speakers(block_lines)
+        if transcript.labels:
+            for start, *rest in _split_at_labels(transcript, block_lines):
+                yield block[0] + start, *rest  # type: ignore[misc]
         else:
-            first_line = number + 1
-    return blocks
+            yield block[0], "".join(block_lines), tuple(read_speech(line.strip()) for line in transcript.lines), PLAIN
 
 
-def _find_recurring_names(lines: list[str]) -> set[str]:
-    counts = Counter(match["name"] for match in map(NAMED_LINE.match, lines) if match)
-    return {name for name, count in counts.items() if count > 1}
+def _split_at_labels(transcript: Transcript, raw_lines: list[str]) -> Iterator[Block]:
+    """Begin a dialogue at each title, and at each label that has more empty lines before it than the others have."""
+    lines, labels = transcript.lines, sorted(transcript.labels)
+    first_filled = next(place for place, line in enumerate(lines) if line)
+    titles = [line for line in lines[: labels[0]] if not is_gap(line)]
+    gaps = {place: place - _skip_gaps(lines, place) for place in labels[1:]}
+    usual_gap = min(gaps.values(), default=0)
+
+    starts = [first_filled]
+    for before, place in pairwise(labels):
+        title = _find_title(lines, before + 1, place, titles[0]) if titles else None
+        if title is not None:
+            starts.append(title)
+        elif gaps[place] > usual_gap:
+            starts.append(place)
+
+    reading = Reading(
+        FORM,
+        text=("what follows each label",),
+        speaker=quote(dict.fromkeys(label.name for label in transcript.labels.values())),
+        dialogue=("parted by empty lines" if len(starts) > 1 else "the whole file",),
+        left_out=tuple(f"the title {title}" for title in quote(titles[:1])),
+        other_labels=quote(transcript.other_labels),
+    )
+    for start, following in zip(starts, [*starts[1:], len(lines)], strict=True):
+        end = following
+        while not lines[end - 1]:
+            end -= 1
+        text = "".join(raw_lines[start:end])
+        if usual_gap:  # What parts the dialogues must stay wider than what parts the turns.
+            line_end = detect_line_end(text)
+            text = end_line(text, line_end) + line_end * (usual_gap + 1)
+        yield start, text, transcript.read_turns(start, end), reading
 
 
-def _make_turns(lines: list[str], recurring_names: set[str]) -> tuple[Turn, ...]:
-    matches = [NAMED_LINE.match(line) for line in lines]
-    if not _names_speakers(matches, recurring_names):
-        return tuple(Turn(line.strip()) for line in lines)
-    turns: list[Turn] = []
-    for line, match in zip(lines, matches, strict=True):
-        if match and _is_speaker(match["name"], recurring_names):
-            turns.append(Turn(match["text"].strip(), match["name"]))
-        elif turns:  # A speech can run over several lines.
-            turns[-1] = turns[-1]._replace(text=f"{turns[-1].text}\n{line.strip()}".strip())
-        else:
-            turns.append(Turn(line.strip()))
-    return mark_unspoken(turns)
+def _skip_gaps(lines: list[str], place: int) -> int:
+    """Return the index at which the empty lines before ``place`` begin."""
+    while is_gap(lines[place - 1]):
+        place -= 1
+    return place
 
 
-def _names_speakers(matches: list[re.Match[str] | None], recurring_names: set[str]) -> bool:
-    """Tell whether the words before the colons of a block are its speakers.
+def _find_title(lines: list[str], start: int, label: int, first_title: str) -> int | None:
+    """Return the index of a line shortly before a label that is a title like the file's first."""
 
-    "Look: it is raining." is an utterance too. So the first line must have a name, and either most lines have one
-    or two of the names recur in the file.
-    """
-    if not matches[0]:
-        return False
-    names = [match["name"] for match in matches if match]
-    return 2 * len(names) > len(matches) or len(recurring_names.intersection(names)) > 1
+    def outline(line: str) -> list[str]:
+        return re.sub(r"\d+", "0", line).split()[:2]
 
-
-def _is_speaker(name: str, recurring_names: set[str]) -> bool:
-    """Tell a name from the start of a sentence, whose later words are in lower case."""
-    later_words = name.split()[1:]
-    return name in recurring_names or not any(word[0].islower() for word in later_words)
+    for place in range(max(start, _skip_gaps(lines, label) - MAX_TITLE_LINES), label):
+        if outline(lines[place]) == outline(first_title):
+            return place
+    return None

@@ -52,7 +52,9 @@ def add_inputs(parser: argparse.ArgumentParser, what: str = "") -> None:
     )
     group = parser.add_argument_group("reading")
     group.add_argument(
-        "--column", metavar="NAME", help="the field that holds the dialogue, or a table's column of text"
+        "--column",
+        metavar="NAME",
+        help="the field that holds the dialogue or the reply to take, or a table's column of text",
     )
     group.add_argument("--dialogue-column", metavar="NAME", help="a table's column of dialogue ids")
     group.add_argument("--speaker-column", metavar="NAME", help="a table's column of speakers")

@@ -71,6 +71,7 @@ class Job:
         self.sources = sources
         self.skipped = self.total = self.unscored = self.unknown = self.without_role = self.broken = 0
         self.score_sum = 0.0
+        self.readings: list[str] = []  # How each form was read.
         self.options = ReadOptions(
             column=arguments.column,
             dialogue_column=arguments.dialogue_column,
@@ -80,6 +81,7 @@ class Job:
             pause=arguments.pause,
             on_invalid=self.skip if arguments.skip_invalid else None,
             on_note=say,
+            on_read=self.readings.append,
         )
 
     def skip(self, error: InputError) -> None:
@@ -188,7 +190,7 @@ class Job:
 
 @contextmanager
 def open_job(arguments: argparse.Namespace, *outputs: Path | None, **output_kinds: bool) -> Iterator[Job]:
-    """Check the inputs and outputs before any work, and say afterwards what was skipped and what was written.
+    """Check the inputs and outputs before any work, and say afterwards what was read, skipped and written.
 
     ``output_kinds`` go to ``check_outputs``.
     """
@@ -201,6 +203,8 @@ def open_job(arguments: argparse.Namespace, *outputs: Path | None, **output_kind
         existing = [path for path in paths if path.is_file() or (path.is_dir() and any(path.iterdir()))]
         job = Job(arguments, sources)
         yield job
+    for line in job.readings:
+        say(line)
     if job.skipped:
         say(f"Skipped {format_count(job.skipped, 'invalid record')}, named above.")
     for path in paths:

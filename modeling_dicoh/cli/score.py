@@ -12,6 +12,7 @@ from typing import Any, TextIO, get_args, get_origin, get_type_hints
 
 from dataset_scripts.atomic import open_text
 from dataset_scripts.errors import InputError
+from dataset_scripts.source import strip_compression
 
 from ..plain_text import to_spreadsheet_cell
 from ..scoring.result import DialogueScore
@@ -73,7 +74,7 @@ def _format_row(result: DialogueScore) -> tuple[object, ...]:
 
 def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.output == Path("-") else arguments.output
-    suffix = Path(output.name.lower().removesuffix(".gz")).suffix if output else None
+    suffix = Path(strip_compression(output.name.lower())).suffix if output else None
     if suffix in OTHER_FORMATS:
         raise InputError(f"{output}: scores are written as JSON Lines or CSV. Name the file NAME.jsonl or NAME.csv.")
     stdout = sys.stdout

@@ -1,7 +1,9 @@
 """Train a model on dialogues or on a folder of pairs."""
 
 import argparse
+import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
@@ -9,6 +11,8 @@ from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 from .arguments import add_hardware, add_inputs, number_parser
 from .job import open_job, set_threads
 from .terminal import say
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
             device=arguments.device,
             tracker=arguments.tracker,
             resume=arguments.resume,
-            read_options=job.options,
+            read_options=replace(job.options, on_read=logger.info),  # At once, and not after hours of training.
             **{name: value for name, value in settings.items() if value is not None},
         )
     if arguments.push_to_hub and os.environ.get("RANK", "0") == "0":

@@ -9,6 +9,7 @@ from pathlib import Path
 from dataset_scripts.atomic import open_text
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
+from dataset_scripts.source import strip_compression
 
 from ..curation.weighing import make_weighted_exchanges, make_weighted_record, weigh_turns
 from ..reply_models.stored_weights import Weights
@@ -50,7 +51,7 @@ def _summarize(job: Job, replies: int, weight_sum: float) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not arguments.output.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
+    if not strip_compression(arguments.output.name.lower()).endswith((".jsonl", ".ndjson", ".json")):
         raise InputError(f"{arguments.output}: weights are written as JSON Lines. Name the file NAME.jsonl.")
     with open_job(arguments, arguments.output) as job, open_text(arguments.output) as stream:
         replies, weight_sum = 0, 0.0

@@ -6,7 +6,7 @@ from typing import Any
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
-from dataset_scripts.forms.text_writers import to_json_line
+from dataset_scripts.forms.json_lines import to_json_line
 from dataset_scripts.messages import role_of
 
 from ..reply_models.stored_weights import WEIGHTS_FIELD, Weights
@@ -28,7 +28,7 @@ def make_weighted_exchanges(dialogue: Dialogue, weights: Weights) -> Iterator[di
     """Yield a record for each reply that has a weight, with all that was said before it."""
     context: list[str] = []
     for place in dialogue.spoken_places():
-        response = dialogue.turns[place].text
+        response = dialogue.turns[place].full_text
         if weights[place] is not None:
             yield {
                 "dialogue_id": dialogue.id,

@@ -6,6 +6,7 @@ from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 import pyarrow as pa
 
 from dataset_scripts.errors import InputError
+from dataset_scripts.forms.arrow import to_records
 
 from ..scoring.result import DialogueScore
 from ..scoring.scorer import Scorer
@@ -63,7 +64,7 @@ class BatchScorer:
         names = {name: SPARE_NAMES.get(name, name) if name in batch.column_names else name for name in COLUMNS}
         if taken := [name for name in names.values() if name in batch.column_names]:
             raise InputError(f'the batch has a "{taken[0]}" column already. Rename it.')
-        results = self._scorer.score(batch.to_pylist(), role=self._role, column=self._column)
+        results = self._scorer.score(to_records(batch), role=self._role, column=self._column)
         for name, kind in COLUMNS.items():
             batch = batch.append_column(names[name], pa.array([getattr(result, name) for result in results], kind))
         return batch

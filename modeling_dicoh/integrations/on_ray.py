@@ -7,7 +7,7 @@ import json
 import logging
 import os
 import warnings
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -21,6 +21,7 @@ from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError, first_line
 from dataset_scripts.inputs import drop_invalid, list_parts, read_source
 from dataset_scripts.options import ReadOptions
+from dataset_scripts.reading import Reading, Tally, report_readings
 from dataset_scripts.source import Source
 
 from ..scoring.result import DialogueScore
@@ -49,7 +50,7 @@ class Work:
 
 
 class FileScorer:
-    """A Ray actor that scores whole files. Each row that it yields is a result, an error or a note, as JSON."""
+    """A Ray actor that scores whole files. Each row that it yields is a result or a remark, as JSON."""
 
     def __init__(self, work: Work, options: ReadOptions, skips_invalid: bool) -> None:
         self.work, self.options, self.skips_invalid = work, options, skips_invalid
@@ -65,11 +66,13 @@ class FileScorer:
     def _score_file(self, source: Source, named: bool) -> Iterator[tuple[str, Any]]:
         """Yield the kind and the value of each event in a file: its results, and then the remarks from reading it."""
         remarks: deque[tuple[str, str]] = deque()
+        tally = Tally()
 
         def read_valid() -> Iterator[Dialogue]:
             options = replace(self.options, on_note=lambda note: remarks.append(("note", note)))
             for found in read_source(source, options, named=named):
                 if isinstance(found, Dialogue):
+                    tally.add(found.reading, found.turns)
                     yield found
                     continue
                 remarks.append(("invalid", str(found)))
@@ -84,6 +87,7 @@ class FileScorer:
             for result in self._load_scorer().stream(read_valid(), role=self.work.role):
                 yield "result", result.to_dict()
             yield from remarks
+            yield "tally", (list(tally.counts.items()), tally.has_text)
         except InputError as error:
             yield "fatal", str(error)
 
@@ -145,6 +149,7 @@ def score_on_ray(sources: Sequence[Source], options: ReadOptions, work: Work, ad
     parts = _describe_parts(sources)
     if work.model and not is_shipped_name(work.model) and os.path.isdir(work.model):
         work = replace(work, model=os.path.abspath(work.model))
+    readings: Counter[Reading] = Counter()
     with _connect(address) as resources:
         by_input = groupby(_run_workers(parts, options, work, resources), lambda row: row["input"])
         for index, source in enumerate(sources):
@@ -152,7 +157,11 @@ def score_on_ray(sources: Sequence[Source], options: ReadOptions, work: Work, ad
             found_index, rows = next(by_input, (None, iter(())))
             if found_index != index:
                 rows = iter(())
-            yield from drop_invalid(_decode(rows, options), source, options)
+            tally = Tally()
+            yield from drop_invalid(_decode(rows, options, tally), source, options)
+            tally.check_text(source.label)
+            readings += tally.counts
+    report_readings(readings, options)
 
 
 def _describe_parts(sources: Sequence[Source]) -> list[dict[str, Any]]:
@@ -178,7 +187,9 @@ def _run_workers(
     gpus = 0 if work.device == "cpu" else int(resources.get("GPU", 0))
     cpus_each = min(work.threads, resources.get("CPU", 1))
     workers = min(len(parts), gpus or int(resources.get("CPU", 1) // cpus_each))
-    plain_options = replace(options, on_invalid=None, on_note=print)  # The workers send their remarks back.
+    plain_options = replace(
+        options, on_invalid=None, on_note=print, on_read=print
+    )  # The workers send their remarks back.
     events = ray.data.from_items(parts, override_num_blocks=len(parts)).map_batches(
         FileScorer,
         fn_constructor_args=(work, plain_options, options.on_invalid is not None),
@@ -193,14 +204,19 @@ def _run_workers(
     return events.iter_rows()
 
 
-def _decode(rows: Iterator[dict[str, Any]], options: ReadOptions) -> Iterator[DialogueScore | InputError]:
-    """Yield the workers' results and invalid records, pass on their notes, and raise their fatal errors."""
+def _decode(rows: Iterator[dict[str, Any]], options: ReadOptions, tally: Tally) -> Iterator[DialogueScore | InputError]:
+    """Yield the workers' results and invalid records, pass on their notes and tallies, and raise their fatal errors."""
     for row in rows:
         kind, value = json.loads(row["event"])
         if kind == "fatal":
             raise InputError(value)
         if kind == "note":
             options.on_note(value)
+        elif kind == "tally":
+            counts, has_text = value
+            tally.has_text |= has_text
+            for (form, *phrases), count in counts:
+                tally.counts[Reading(form, *map(tuple, phrases))] += count
         elif kind == "result":
             yield DialogueScore(**value)
         else:

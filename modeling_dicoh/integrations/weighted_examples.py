@@ -84,7 +84,7 @@ def _assign_roles(dialogue: Dialogue) -> dict[int, str | None]:
 
     If any speaker is not a chat role, the roles alternate, and the last to speak is the assistant.
     """
-    roles = {place: role_of(turn.speaker) for place, turn in enumerate(dialogue.turns) if turn.text}
+    roles = {place: role_of(turn.speaker) for place, turn in enumerate(dialogue.turns) if turn.full_text}
     if all(role in CHAT_ROLES for role in roles.values()):
         return roles
     return dict(zip(reversed(dialogue.spoken_places()), cycle(("assistant", "user"))))
@@ -111,7 +111,7 @@ def _render(dialogue: Dialogue, tokenizer: PreTrainedTokenizerBase) -> tuple[str
     spans: deque[_Span] = deque()
     for place, closing in zip(places, closings, strict=True):
         start = len(text)
-        text += dialogue.turns[place].text
+        text += dialogue.turns[place].full_text
         end = len(text)
         if closing.strip():
             # A model must learn to stop, so a reply reaches into the first token of what closes it.

@@ -8,9 +8,10 @@ import torch
 from transformers import Pipeline
 
 from .configuration_dicoh import UNFITTED_THRESHOLD
-from .messages import find_spoken_places, list_utterances, number_speakers, read_lines, read_messages
+from .messages import Turn, find_spoken_places, list_utterances, number_speakers, read_messages, warn_of_unknown_parts
 from .packing import TOOL_SPEAKER, UNNAMED
 from .result import NO_ROLE_WITHOUT_TURN_SCORES, BreakRule, Verdict, lay_out, spread, summarize
+from .speaker_labels import read_dialogue_text
 
 # A pipeline is given no ids, and only the package has the vocabulary that tells unknown words.
 OMITTED_FIELDS = ("id", "warnings")
@@ -26,9 +27,9 @@ class Conversation:
 class DialogueCoherencePipeline(Pipeline):
     """Scores a dialogue and each of its turns.
 
-    A dialogue is a list of chat messages or a string with one utterance a line. A list of dialogues is a batch, and
-    inside a batch a dialogue may also be a list of strings. ``role="assistant"`` counts only that side's replies.
-    Each result has a ``label``, the scores and ``breaks`` that ``Scorer`` gives, and the predicted ``acts``.
+    A dialogue is a list of chat messages or a string: a transcript, or one utterance a line. A list of dialogues is a
+    batch, and inside a batch a dialogue may also be a list of strings. ``role="assistant"`` counts only that side's
+    replies. Each result has a ``label``, the scores and ``breaks`` that ``Scorer`` gives, and the predicted ``acts``.
     """
 
     _load_tokenizer = True  # type: ignore[assignment]
@@ -38,7 +39,8 @@ class DialogueCoherencePipeline(Pipeline):
         if isinstance(inputs, list | tuple):
             if not inputs:
                 return []
-            inputs = _wrap(inputs) if isinstance(inputs[0], Mapping) else list(map(_wrap, inputs))
+            is_one_dialogue = isinstance(inputs[0], Mapping) or hasattr(inputs[0], "model_dump")
+            inputs = _wrap(inputs) if is_one_dialogue else list(map(_wrap, inputs))
         return super().__call__(inputs, *args, **kwargs)
 
     @property
@@ -52,11 +54,16 @@ class DialogueCoherencePipeline(Pipeline):
             raise ValueError(NO_ROLE_WITHOUT_TURN_SCORES)
         return {}, {}, {"role": role}
 
-    def preprocess(self, dialogue: Any) -> dict[str, Any]:  # type: ignore[override]
+    def read(self, dialogue: Any) -> tuple[Turn, ...]:
+        """Return the turns of one dialogue, as a result counts them."""
         messages = getattr(dialogue, "messages", dialogue)
         if not isinstance(messages, str | list):
             raise ValueError("a dialogue is a list of messages, or a string with one utterance a line.")
-        turns = read_lines(messages) if isinstance(messages, str) else read_messages(messages)
+        return read_dialogue_text(messages) if isinstance(messages, str) else read_messages(messages)
+
+    def preprocess(self, dialogue: Any) -> dict[str, Any]:  # type: ignore[override]
+        turns = self.read(dialogue)
+        warn_of_unknown_parts(turns)
         utterances = list_utterances(turns, find_spoken_places(turns))
         lines = []
         for turn, speaker in zip(utterances, number_speakers(utterances), strict=True):

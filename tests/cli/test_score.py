@@ -102,3 +102,9 @@ for arguments in {cases}:
 print("heavy:", [name for name in ("torch", "transformers", "datasets") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("heavy: []\n")
+
+
+def test_the_summary_says_what_was_read(dicoh, tmp_path):
+    (path := tmp_path / "a.csv").write_text("chat,text,ts\n1,Hello.,2\n1,Hi.,1\n")
+    said = dicoh("score", path).err.splitlines()
+    assert said[1:] == ['Read 1 dialogue as CSV (text: "text"; speaker: none; dialogue: "chat"; order: "ts").']

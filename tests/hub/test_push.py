@@ -89,6 +89,18 @@ def test_a_dataset_on_the_hub_is_an_input(dicoh, hub, scorer, workshop, tmp_path
     assert "no such file, and no dataset" in dicoh("score", "me/nothing").error
 
 
+def test_a_split_on_the_hub_is_streamed_by_itself(dicoh, hub, workshop):
+    HfApi().create_repo("me/logs", repo_type="dataset")
+    hub.repositories["dataset", "me/logs"].files = {
+        "train.jsonl": b"{broken",
+        "test.jsonl": workshop.dialogues.read_bytes(),
+    }
+    assert len(dicoh("score", "me/logs/test").records) == 54
+    assert not list(Path(datasets.config.HF_DATASETS_CACHE).glob("me___logs/**/*.arrow"))
+    assert "Use me/logs/train or me/logs/test." in dicoh("score", "me/logs/dev").error
+    assert "me/logs/train: the stream broke off" in dicoh("score", "me/logs/train").error
+
+
 def test_a_dry_run_needs_no_token_and_sends_nothing(dicoh, hub, trained, monkeypatch):
     monkeypatch.delenv("HF_TOKEN")
     before = hub.requests

@@ -15,6 +15,8 @@ from modeling_dicoh.model.pipeline_coherence import OMITTED_FIELDS
 from modeling_dicoh.model.tokenizer_files import CHAT_TEMPLATE
 
 from chats import BROKEN, HOTEL, ROOT, messages, write_lines
+from providers import ANSWER, QUESTION
+from providers import LOGS as PROVIDERS_LOGS
 
 CHAT = [{"role": "system", "content": "Be kind."}, *messages(BROKEN), {"role": "assistant", "content": None}]
 CHAT[1] = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": BROKEN[0].replace(" ", "\n")}]}
@@ -104,6 +106,20 @@ def test_every_way_in_gives_one_answer(dicoh, pipe, handler, scorer, tmp_path, n
     assert scorer.tokenizer.apply_chat_template(log, tokenize=False) == "\n".join(HOTEL)
 
 
+@pytest.mark.parametrize("name", PROVIDERS_LOGS)
+def test_the_pipeline_and_the_template_read_each_provider_s_log(pipe, scorer, name):
+    log = PROVIDERS_LOGS[name]
+    assert_same_result(pipe(log), scorer.score([log])[0])
+    if not name.startswith("langchain,"):
+        assert scorer.tokenizer.apply_chat_template(log, tokenize=False) == f"{QUESTION}\n{ANSWER}"
+
+
+def test_the_pipeline_reads_a_transcript_as_the_scorer_does(pipe, scorer):
+    text = "User: How do I list files?\nAssistant: Like this:\n\n```\nls: a\n```\nUser: Thanks."
+    assert len(pipe(text)["turn_scores"]) == 3
+    assert_same_result(pipe(text), scorer.score([{"utterances": text}])[0])
+
+
 @given(st.lists(MESSAGES, min_size=1, max_size=5))
 def test_the_chat_template_says_what_the_scorer_reads(scorer, log):
     turns = read_messages(log)
@@ -111,8 +127,9 @@ def test_the_chat_template_says_what_the_scorer_reads(scorer, log):
     assert scorer.tokenizer.apply_chat_template(log, tokenize=False) == "\n".join(lines)
 
 
-def test_an_older_checkpoint_is_saved_with_today_s_template_unless_its_own_was_edited(tmp_path):
-    older = shutil.copytree(ROOT / "tests/formats/1/turn", tmp_path / "older")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_checkpoint_is_saved_with_today_s_template_unless_its_own_was_edited(tmp_path, version):
+    older = shutil.copytree(ROOT / f"tests/formats/{version}/turn", tmp_path / "older")
     Scorer.from_pretrained(older).save_pretrained(tmp_path / "saved")
     assert (tmp_path / "saved/chat_template.jinja").read_text() == CHAT_TEMPLATE
     (older / "chat_template.jinja").write_text("{{ messages }}")

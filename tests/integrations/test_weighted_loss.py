@@ -70,6 +70,16 @@ def test_only_the_reply_and_its_end_are_weighted_and_the_mean_weight_is_one(toke
     ]
 
 
+def test_reasoning_that_is_not_scored_is_still_trained_on(dicoh, tokenizer, tmp_path):
+    reply = f"<think> the room </think> {HOTEL[1]}"
+    path = write_lines(tmp_path / "a.jsonl", [{"messages": messages([HOTEL[0], reply])}])
+    for form in ("pairs", "records"):
+        dicoh("weigh", path, "-o", tmp_path / "out.jsonl", "--format", form)
+        (example,) = weighted_examples(tmp_path / "out.jsonl", tokenizer)
+        learnt = [token for token in example["labels"] if token >= 0]
+        assert learnt[:-1] == tokenizer(reply, add_special_tokens=False)["input_ids"]
+
+
 def test_a_chat_template_lays_the_conversation_out(tokenizer):
     tokenizer.chat_template = TEMPLATE
     chat = [{"role": "system", "content": "Hi"}, *messages(["Yes", "user", "double", "ten"])]

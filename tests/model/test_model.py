@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from modeling_dicoh import DEFAULT_CHECKPOINT, DiCohConfig, DiCohForCoherence
+from modeling_dicoh.model import layers
 from modeling_dicoh.model.packing import pack
 from modeling_dicoh.model.word_overlap import CONTEXT_TURNS, HALF_WEIGHT_RANKS, RECENT_TURNS
 
@@ -114,3 +115,9 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config | {"format_version": 99}))
     with pytest.raises(ValueError, match="Upgrade dicoh"):
         DiCohForCoherence.from_pretrained(tmp_path)
+
+
+def test_a_very_long_utterance_is_read_in_stretches_with_the_same_result(monkeypatch):
+    lstm, inputs = torch.nn.LSTM(3, 4), torch.randn(50, 2, 3)
+    monkeypatch.setattr(layers, "MAX_KERNEL_STEPS", 16)
+    assert torch.allclose(layers.run_lstm(lstm, inputs), lstm(inputs)[0], atol=1e-6)

@@ -11,9 +11,9 @@ from .word_overlap import rarity
 
 # A config holds these as token ids, because the model sees no text. None may be longer than three tokens.
 MARKS = {
-    "stops": [".", "!", "?", "。", "！", "？"],
-    "closers": ['"', "'", ")", "]", "}", ">", "*", "|", ";", "$", "%"],
-    "joiners": [",", ":", "-", "(", "[", "{", "=", "+", "/"],
+    "stops": [".", "!", "?", "。", "！", "？", "।", "؟", "۔"],
+    "closers": ['"', "'", ")", "]", "}", ">", "*", "|", ";", "$", "%", "」", "』"],
+    "joiners": [",", ":", "-", "(", "[", "{", "=", "+", "/", "、", "，", "،"],
     "opening_brackets": ["(", "[", "{"],
     "closing_brackets": [")", "]", "}"],
     "code": list("{}[]()<>=;_|\\&$#^~+*/"),

@@ -15,6 +15,7 @@ from .packing import starts_of
 
 MAX_GROUP_STEPS = 4096  # Keeps a group's states in the processor's cache, and bounds memory.
 MAX_LONG_GROUP_STEPS = 65536
+MAX_KERNEL_STEPS = 32768  # The fused kernels fail on far longer sequences, so those are read in stretches.
 FULL_GROUP = 16  # Fewer sequences leave the matrix units idle, which costs more than padding does.
 BLOCK_ROWS = 512
 GOOD_FILL = 0.7  # In a full group, the shortest member is at least this share of the longest.
@@ -82,8 +83,11 @@ def run_lstm(lstm: nn.RNNBase, inputs: Tensor) -> Tensor:
     can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()
     precision = torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext()
     with precision:
-        states, _ = lstm(inputs.to(lstm.all_weights[0][0].dtype))
-    return states
+        parts, state = [], None
+        for stretch in inputs.to(lstm.all_weights[0][0].dtype).split(MAX_KERNEL_STEPS):
+            states, state = lstm(stretch, state)
+            parts.append(states)
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def apply_in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:

@@ -1,13 +1,11 @@
 """A Gradio app that colours each turn of a conversation by its score. It stands alone, to run as a Space."""
 
-import re
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-SPEAKER = re.compile(r"([^\W\d_][\w.'-]*(?: [\w.'-]+){0,2}):\s+(.*)")
 EXAMPLE = """\
 Guest: Hi, I'd like a room for two nights.
 Clerk: Of course. Would you like a single or a double?
@@ -16,17 +14,9 @@ Clerk: My brother sold his motorbike last spring.
 Guest: Sorry, I asked about breakfast."""
 
 
-def read_messages(lines: list[str]) -> list[dict[str, str]]:
-    """Take the names before the colons for speakers, if every line has one."""
-    matches = [match for match in map(SPEAKER.fullmatch, lines) if match]
-    if len(matches) < len(lines):
-        return [{"text": line} for line in lines]
-    return [{"speaker": match[1], "text": match[2]} for match in matches]
-
-
 def render(pipe: Any, conversation: str) -> str:
-    lines = [line.strip() for line in conversation.split("\n") if line.strip()]
-    (result,) = pipe([read_messages(lines)])
+    lines = [f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text for turn in pipe.read(conversation)]
+    result = pipe(conversation)
     if result["score"] is None:
         return "<p>Enter at least two utterances, one a line.</p>"
     scores = result["turn_scores"] or [None] * len(lines)
@@ -39,7 +29,8 @@ def render(pipe: Any, conversation: str) -> str:
             notes.append(f"break: {reasons[index]}" if reasons[index] else "break")
         if index == result["weakest_turn"]:
             notes.append("weakest reply")
-        rows.append(render_turn(line, scores[index], ", ".join(notes)))
+        if line.strip():
+            rows.append(render_turn(line, scores[index], ", ".join(notes)))
     return f"<h3>Coherence: {result['score']:.2f}</h3>{''.join(rows)}"
 
 

@@ -16,6 +16,18 @@ def read(tmp_path):
 
 
 @pytest.fixture
+def remarks(read):
+    """Return a function that writes a file and returns all that reading it says, as one text."""
+
+    def run(name, content, **options):
+        lines = []
+        read(name, content, on_note=lines.append, on_read=lines.append, **options)
+        return "\n".join(lines)
+
+    return run
+
+
+@pytest.fixture
 def said(read):
     """Return a function that writes a file and reads what is said in each of its dialogues."""
 

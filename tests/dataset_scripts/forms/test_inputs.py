@@ -1,8 +1,11 @@
+import bz2
 import gzip
 import io
+import lzma
 import sys
 import zipfile
 
+import pyarrow as pa
 import pytest
 
 from dataset_scripts import InputError, ReadOptions, read_dialogues
@@ -11,6 +14,12 @@ from dataset_scripts.dialogue import texts
 from forms import DIALOGUES, NAMES, TEXTS, write_form
 
 FILES = [name for name in NAMES if "." in name]
+COMPRESSORS = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": lambda content: pa.compress(content, "zstd", asbytes=True),
+}
 
 
 def read_texts(inputs, **options):
@@ -23,14 +32,25 @@ def test_every_form_gives_the_same_dialogues(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_gzip_zip_and_standard_input_change_nothing(tmp_path, monkeypatch, name):
+def test_compression_and_standard_input_change_nothing(tmp_path, monkeypatch, name):
     content = write_form(tmp_path, name).read_bytes()
-    (tmp_path / f"{name}.gz").write_bytes(gzip.compress(content))
+    for suffix, compress in COMPRESSORS.items():
+        (tmp_path / f"{name}{suffix}").write_bytes(compress(content))
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.writestr(f"logs/{name}", content)
         archive.writestr(f"__MACOSX/logs/._{name}", b"\0\5")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    assert read_texts([tmp_path / f"{name}.gz", tmp_path / "all.zip", "-"]) == DIALOGUES * 3
+    assert read_texts([*tmp_path.glob(f"{name}.*"), tmp_path / "all.zip", "-"]) == DIALOGUES * 6
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_a_damaged_compressed_file_gets_a_message_and_an_unpacked_one_is_read(said, suffix):
+    content = TEXTS["messages.jsonl"].encode()
+    packed = COMPRESSORS[suffix](content)
+    for damaged in (packed[:-30], packed[:10] + b"\xff" * 20 + packed[30:]):
+        with pytest.raises(InputError, match="cannot be read"):
+            said(f"a.jsonl{suffix}", damaged)
+    assert said(f"a.jsonl{suffix}", content) == DIALOGUES
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
@@ -74,7 +94,6 @@ def test_naming_both_of_cornell_s_files_reads_it_once(tmp_path):
         ("a.jsonl", b"", "no dialogues"),
         ("a.csv", b"\n\n", "no dialogues"),
         ("a.srt", b"", "no dialogues"),
-        ("a.jsonl.gz", gzip.compress(TEXTS["messages.jsonl"].encode())[:-30], "cannot be read"),
         ("a.zip", b"PK\x03\x04 cut short", "cannot be read"),
         ("a.parquet", b"PAR1 cut short", "not readable as Parquet"),
         ("a.xlsx", b"not a workbook", "cannot be read"),

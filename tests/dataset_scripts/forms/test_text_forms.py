@@ -78,27 +78,23 @@ def test_scrolling_captions_are_not_read_twice(said):
 
 
 @pytest.mark.parametrize(
-    ("content", "expected"),
+    "cues",
     [
-        ("Ann: Meet at 10:30?\nBo:Yes,\nat the gate.\nAnn: Good.", ["Meet at 10:30?", "Yes,\nat the gate.", "Good."]),
-        ("Ann: Hi.\nDr.\xa0Li\xa0: Hey.", ["Hi.", "Hey."]),
-        ("System.: Be brief.\nUser: Hi.\nＡＳＳＩＳＴＡＮＴ: Hey.", ["Hi.", "Hey."]),
-        ("[10:02] Ann: Hi.\n[10:03] Bo: Hey.", ["Hi.", "Hey."]),
-        ("System: Be brief.\nUser: Hi.\nAssistant: Hey.", ["Hi.", "Hey."]),
-        (
-            "Look: it rains.\nSo it does.\nSee http://a.example",
-            ["Look: it rains.", "So it does.", "See http://a.example"],
-        ),
-        ("[laughs] Oh.\nText\nFine.", ["[laughs] Oh.", "Text", "Fine."]),
+        ["<v Ann>so when</v>\n<v.loud Bo>at nine</v>", "<v Ann>good"],
+        ["<v Ann>so when</v> <v Bo>at", "<v Bo>nine", "<v Ann>good"],
+        ["Ann: so when", "Bo: at", "Bo: nine", "Ann: good"],
     ],
 )
-def test_transcripts(said, content, expected):
-    assert said("a.txt", content) == [expected]
+def test_webvtt_gives_each_speaker_a_turn(read, cues):
+    (dialogue,) = read("a.vtt", "WEBVTT\n\n" + format_srt(*cues))
+    assert [turn[:2] for turn in dialogue.turns] == [("so when", "Ann"), ("at nine", "Bo"), ("good", "Ann")]
 
 
-def test_a_double_spaced_transcript_is_not_taken_for_many_dialogues(read):
-    with pytest.raises(InputError, match="an empty line follows every line"):
-        read("a.txt", "Ann: Hi.\n\nBo: Hey.\n")
+@pytest.mark.parametrize(
+    "cues", [["चलो।", "ठीक है।"], ["چلو۔", "ٹھیک ہے۔"], ["「行こう。」", "うん。"], ["ไปกัน", "ได้เลย"]]
+)
+def test_sentences_end_in_other_scripts_too(said, cues):
+    assert said("a.srt", format_srt(*cues)) == [cues]
 
 
 def test_verse_lines_are_joined_and_marked_words_stay_whole(read):

@@ -42,7 +42,7 @@ def test_a_long_cell_is_read_whole(said):
     ("content", "message"),
     [
         ("id,words\n1,Hi\n", r'no "utterance" or "text" column \(found "id", "words"\).*--column'),
-        ("speaker,text\nA,Hi\n", "which dialogue a row is in.*--dialogue-column"),
+        ("n,text\n1,Hi\n", "which dialogue a row is in"),
         ("id,text\n1,Hi\n2,Yo\n", '"id" differs in every row'),
         ("id,text\n1,Hi\n1,Well, hello\n", "line 3: more cells than the header"),
         ("id,text\n1,Hi\n1,Yo\nTotal: 2\n", 'line 4: the row ends before its "text"'),
@@ -65,4 +65,4 @@ def test_a_workbook_gives_every_sheet_with_a_header_and_loses_no_cell(said):
     workbook.save(content := io.BytesIO())
     notes = []
     assert said("a.xlsx", content.getvalue(), on_note=notes.append) == [["007", "12", "=1+1"]] * 2
-    assert len(notes) == 1
+    assert "sheet Sheet: left out" in notes[0]

@@ -1,0 +1,102 @@
+"""Writes a workbook back. Each sheet is built anew from the kept rows, so nothing of one row can land on another."""
+
+import io
+import logging
+import re
+from collections import defaultdict
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from ..dialogue import Dialogue, Origin
+from .workbooks import has_saved_value
+
+logger = logging.getLogger(__name__)
+
+
+class WorkbookWriter:
+    """Saves the input's workbook with only the rows of the given dialogues. A formula becomes the value it showed."""
+
+    def __init__(self, path: Path, origin: Origin) -> None:
+        self.path = path
+        self.layout = origin.layout
+        self.rows: defaultdict[str, list[int]] = defaultdict(list)
+        self.formulas_as_text = 0
+
+    def add(self, dialogue: Dialogue) -> None:
+        assert dialogue.origin
+        stored = dialogue.origin.content
+        self.rows[stored.part] += [row.number for row in stored.rows]
+
+    def finish(self) -> None:
+        import openpyxl
+
+        workbook = openpyxl.load_workbook(io.BytesIO(self.layout.content), rich_text=True, data_only=True)
+        formulas = openpyxl.load_workbook(io.BytesIO(self.layout.content))
+        workbook.defined_names.clear()  # They name ranges of the old rows.
+        for old in workbook.worksheets:
+            title = old.title
+            head = self.layout.header_rows.get(title, old.max_row)
+            new = workbook.create_sheet(index=workbook.index(old))
+            self._copy_rows(old, formulas[title], new, [*range(1, head + 1), *sorted(self.rows[title])], head)
+            workbook.remove(old)
+            new.title = title
+        workbook.save(self.path)
+        if self.formulas_as_text:
+            logger.warning(
+                "%s: %d formulas are written as text, since they read other rows and have no saved value. "
+                "For their values, open the input in a spreadsheet, save it, and filter it again.",
+                *(self.path.name, self.formulas_as_text),
+            )
+
+    def _copy_rows(self, old: Any, formulas: Any, new: Any, numbers: list[int], head: int) -> None:
+        """Copy rows to the top of a new sheet. The first ``head`` of them keep their places, and their merged cells."""
+        new.sheet_state, new.views = old.sheet_state, old.views
+        for letter, column in old.column_dimensions.items():
+            new.column_dimensions[letter] = copy(column)
+        shown_cells = {}  # For each cell of a merged range's first column, the cell whose value it shows.
+        for merged in old.merged_cells.ranges:
+            if merged.max_row <= head:
+                new.merge_cells(merged.coord)
+            else:
+                for row in range(merged.min_row, merged.max_row + 1):
+                    shown_cells[row, merged.min_col] = (merged.min_row, merged.min_col)
+
+        width = old.max_column
+        for target, number in enumerate(numbers, start=1):
+            if number in old.row_dimensions:
+                new.row_dimensions[target].height = old.row_dimensions[number].height
+                new.row_dimensions[target].hidden = old.row_dimensions[number].hidden
+            for column in range(1, width + 1):
+                place = shown_cells.get((number, column), (number, column))
+                self._copy_cell(old.cell(*place), formulas.cell(*place), new.cell(target, column))
+
+    def _copy_cell(self, old: Any, formula: Any, new: Any) -> None:
+        from openpyxl.cell import MergedCell
+        from openpyxl.formula.translate import Translator
+
+        new._style = copy(old._style)  # As openpyxl copies a sheet.
+        if isinstance(new, MergedCell) or isinstance(old, MergedCell):
+            return
+        new.hyperlink, new.comment = copy(old.hyperlink), copy(old.comment)
+        if formula.data_type != "f" or has_saved_value(old):
+            new.value = old.value
+            if old.value is not None:
+                new.data_type = old.data_type  # Text that looks like a formula stays text.
+        elif _reads_only_its_row(formula):
+            new.value = Translator(formula.value, formula.coordinate).translate_formula(new.coordinate)
+        else:
+            new.value = str(getattr(formula.value, "text", formula.value))
+            new.data_type = "s"
+            self.formulas_as_text += 1
+
+
+def _reads_only_its_row(cell: Any) -> bool:
+    from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
+
+    try:
+        tokens = Tokenizer(cell.value).items if isinstance(cell.value, str) else None
+    except (TokenizerError, IndexError):
+        return False
+    in_row = re.compile(rf"\$?[A-Z]+{cell.row}(:\$?[A-Z]+{cell.row})?")
+    return tokens is not None and all(in_row.fullmatch(token.value) for token in tokens if token.subtype == Token.RANGE)
