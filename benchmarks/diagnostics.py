@@ -38,8 +38,10 @@ RATED = (
     "usr_personachat_turns",
 )
 RATED_BY_TURN = ("labelled/dbdc3", "ratings/conture", "ratings/mt_bench")
+JAPANESE = "ratings/dbdc3_japanese"
 TITLES = {
     "dbdc3": "DBDC3",
+    "dbdc3_japanese": "DBDC3, Japanese",
     "conture": "ConTurE",
     "mt_bench": "MT-Bench, model-labelled",
     "dailydialog": "DailyDialog",
@@ -74,16 +76,22 @@ def list_utterances(dialogues: Sequence[Dialogue]) -> list[Turns]:
     return [dialogue.utterances for dialogue in dialogues]
 
 
+def evaluate_rated(scorer: Scorer, path: Path, protocol: Protocol) -> Iterator[Measurement]:
+    """Yield the figures on replies that were rated one by one, at the checkpoint's threshold and at 0.1."""
+    results = evaluate_turn_ratings(scorer, path.name.split(".")[0], list(read_dialogues(path)), protocol)
+    yield from (result for result in results if result.variant == "all" or result.threshold == 0.1)
+
+
 def run_evaluations(scorer: Scorer, data: Path, split: str) -> Iterator[Measurement]:
     """Yield the accuracy on perturbed dialogues, and the agreement with people's ratings."""
     protocol = Protocol(split=split, min_utterances=MIN_UTTERANCES, split_rule=read_split_rule(scorer))
-    for path in (data / f"{name}.jsonl.gz" for name in RATED_BY_TURN):
-        results = evaluate_turn_ratings(scorer, path.name.split(".")[0], list(read_dialogues(path)), protocol)
-        yield from (result for result in results if result.variant == "all" or result.threshold == 0.1)
+    for name in RATED_BY_TURN:
+        yield from evaluate_rated(scorer, data / f"{name}.jsonl.gz", protocol)
     rated = [data / f"ratings/{name}.jsonl.gz" for name in RATED]
     yield from evaluate(scorer, [data / "dailydialog", *rated], protocol)
     yield from evaluate_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
     if scorer.model.config.multilingual and split == "test":
+        yield from evaluate_rated(scorer, data / f"{JAPANESE}.jsonl.gz", protocol)
         parallel = [data / f"languages/xdailydialog_{language}.jsonl.gz" for language in ("en", "de", "zh")]
         protocol = Protocol(split="all", perturbations=("uo", "ur"), min_utterances=MIN_UTTERANCES)
         yield from evaluate(scorer, parallel, protocol)

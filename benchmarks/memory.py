@@ -2,9 +2,11 @@
 
     python benchmarks/memory.py --data DIR
 
-The million, scored from JSON Lines, repeats the real dialogues with a counter appended to each utterance.
+The larger inputs repeat the real dialogues with a counter appended to each utterance. In CSV, each row is an utterance,
+and the rows are sorted by turn, so that no dialogue is whole before the end of the file.
 """
 
+import csv
 import json
 import subprocess
 import sys
@@ -25,7 +27,12 @@ from modeling_dicoh.cli import script
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
 script()
 """
-RUNS = [*product(("jsonl", "parquet"), ("score", "filter"), (10**4, 10**5)), ("jsonl", "score", 10**6)]
+CSV_SIZE = 250_000
+RUNS = [
+    *product(("jsonl", "parquet"), ("score", "filter"), (10**4, 10**5)),
+    ("jsonl", "score", 10**6),
+    ("csv", "filter", CSV_SIZE),
+]
 
 
 def make_records(dialogues: Sequence[Texts], count: int) -> Iterator[dict[str, object]]:
@@ -38,9 +45,13 @@ def make_records(dialogues: Sequence[Texts], count: int) -> Iterator[dict[str, o
 
 
 def write_input(path: Path, records: Iterator[dict[str, object]]) -> None:
-    """Write Parquet or JSON Lines, as the suffix says."""
+    """Write Parquet, CSV or JSON Lines, as the suffix says."""
     if path.suffix == ".parquet":
         pq.write_table(pa.Table.from_pylist(list(records)), path)
+    elif path.suffix == ".csv":
+        rows = [(turn, record["id"], text) for record in records for turn, text in enumerate(record["utterances"])]
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([("turn", "dialogue_id", "text"), *sorted(rows)])
     else:
         with path.open("w") as file:
             file.writelines(json.dumps(record) + "\n" for record in records)
@@ -57,7 +68,7 @@ def measure_peak(command: str, path: Path) -> float:
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[10**4, 10**5, 10**6])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10**4, 10**5, CSV_SIZE, 10**6])
     arguments = parser.parse_args()
     dialogues = read_workload(arguments.data)
     for form, command, size in RUNS:
@@ -66,8 +77,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"in.{form}")
             write_input(path, make_records(dialogues, size))
-            megabytes = measure_peak(command, path)
-        print(f"{command}, {form}, {size:,} dialogues: {megabytes:,.0f} MB", flush=True)
+            megabytes, file_size = measure_peak(command, path), path.stat().st_size / 1e6
+        print(f"{command}, {form}, {size:,} dialogues in {file_size:,.0f} MB: {megabytes:,.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

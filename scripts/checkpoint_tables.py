@@ -59,6 +59,7 @@ def show_rated(corpus: str, metric: str, threshold: float | None = None) -> Cell
 
 def list_rated_rows() -> dict[str, Cell]:
     rows = {f"{name}: AUC": show_rated(corpus, "auc") for name, corpus in RATED_BY_TURN.items()}
+    rows["DBDC3 in Japanese: AUC"] = show_rated("dbdc3_japanese", "auc")
     for name in ("DBDC3", "MT-Bench"):
         for threshold, place in ((None, "its threshold"), (0.1, "0.1")):
             for measure, metric in (("precision", "precision"), ("recall", "breaks-caught")):

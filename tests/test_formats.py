@@ -29,7 +29,7 @@ def versions_with(name):
 @pytest.mark.parametrize(
     ("module", "name"),
     [
-        (configuration_dicoh, "turn/config.json"),
+        (configuration_dicoh, "*/config.json"),
         (record, "turn/training.json"),
         (state, "unfinished"),
         (pairs_folder, "pairs"),
@@ -38,7 +38,7 @@ def versions_with(name):
 )
 def test_each_version_has_a_stored_example(module, name):
     for version in range(1, module.FORMAT_VERSION + 1):
-        assert (FORMATS / str(version) / name).exists()
+        assert list((FORMATS / str(version)).glob(name))
 
 
 @versions_with("turn")
@@ -55,10 +55,10 @@ def test_a_checkpoint_gives_the_scores_that_it_gave(stored, head, tmp_path):
     assert "| orders | validation |" in (tmp_path / "README.md").read_text("utf-8")
 
 
-@versions_with("signals")
-def test_a_checkpoint_with_the_signals_gives_the_results_that_it_gave(stored):
-    scorer = Scorer.from_pretrained(stored / "signals")
-    for expected in read_lines((stored / "signals-results.jsonl").read_text()):
+@pytest.mark.parametrize("name", ["2/signals", "3/cls"])
+def test_a_checkpoint_with_the_signals_gives_the_results_that_it_gave(name):
+    scorer = Scorer.from_pretrained(FORMATS / name)
+    for expected in read_lines((FORMATS / f"{name}-results.jsonl").read_text()):
         (result,) = scorer.score([expected["messages"]])
         assert result.turn_scores == pytest.approx(expected["turn_scores"], abs=1e-5)
         assert result.breaks == expected["breaks"]

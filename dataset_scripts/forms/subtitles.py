@@ -23,7 +23,7 @@ ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|St)\.$")
 TIMED_WORD = re.compile(r"<\d\d:\d\d:\d\d\.\d+><c")
 ELLIPSES = ("...", "…")
 CONTINUATION_SECONDS = 3.0  # After a longer gap, a sentence without a full stop has ended all the same.
-LEAST_CLOSED_SHARE = 0.05  # If fewer of a file's cues end a sentence, the lack of a mark says nothing.
+LEAST_SIGN_SHARE = 0.05  # If fewer cues end with a mark or begin in lower case, nothing shows that a sentence runs on.
 
 
 class _Style(NamedTuple):
@@ -69,7 +69,8 @@ def _find_style(cues: list[Cue], *, is_scrolling: bool) -> _Style:
     named = sum(bool(NAME_LABEL.match(text)) for text in texts)
     closed = sum(bool(SENTENCE_END.search(text[-8:])) for text in texts)
     label = NAME_LABEL if named > 1 and 2 * named > len(texts) else LABEL
-    return _Style(label, is_scrolling, is_scrolling or closed >= LEAST_CLOSED_SHARE * len(texts))
+    in_lower_case = sum(text[:1].islower() for text in texts)
+    return _Style(label, is_scrolling, is_scrolling or max(closed, in_lower_case) >= LEAST_SIGN_SHARE * len(texts))
 
 
 def _split_at_pauses(cues: list[Cue], pause: float) -> list[list[Cue]]:

@@ -13,7 +13,7 @@ from transformers import PreTrainedModel
 from transformers.dynamic_module_utils import get_relative_imports
 from transformers.utils import CONFIG_NAME, cached_file
 
-from .configuration_dicoh import FORMAT_VERSION
+from .configuration_dicoh import choose_format_version
 from .folder import (
     CARD_FILE,
     EDITABLE_FILES,
@@ -150,7 +150,8 @@ class CompleteFolderModel(PreTrainedModel):
         config = copy(self.config)
         config.architectures = [type(self).__name__]
         config.dtype = self.dtype
-        config.update(self.remote_code() | {"format_version": FORMAT_VERSION, "credits": config.credits or []})
+        config.update(self.remote_code())
+        config.update({"format_version": choose_format_version(config), "credits": config.credits or []})
 
         files: Files = {}
         files.update(self._collect_code())

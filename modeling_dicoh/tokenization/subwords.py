@@ -12,7 +12,7 @@ from ..model.tokenizer_files import CHAT_TEMPLATE
 from .glove import NEWLINE, SPACED_CONTRACTION, make_mark_normalizers
 
 
-def build_subword_tokenizer(encoder_folder: Path) -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
+def build_subword_tokenizer(encoder_folder: Path, prefix: str = "") -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
     """Return a tokenizer that neither truncates nor adds marks, and the entries of ``DiCohConfig`` that describe it."""
     original = _load_original(encoder_folder)
     backend = Tokenizer.from_str(original.backend_tokenizer.to_str())
@@ -20,6 +20,7 @@ def build_subword_tokenizer(encoder_folder: Path) -> tuple[PreTrainedTokenizerFa
     backend.no_padding()
     marked = backend.encode("the")
     word = [place for place, is_mark in enumerate(marked.special_tokens_mask) if not is_mark]
+    prefix_ids = backend.encode(prefix.strip(), add_special_tokens=False).ids
     backend.post_processor = None
     backend.normalizer = normalizers.Sequence(
         [
@@ -46,7 +47,7 @@ def build_subword_tokenizer(encoder_folder: Path) -> tuple[PreTrainedTokenizerFa
         "pad_token_id": tokenizer.pad_token_id,
         "unk_token_id": tokenizer.unk_token_id,
         "newline_token_id": backend.token_to_id(NEWLINE),
-        "opening_token_ids": marked.ids[: word[0]],
+        "opening_token_ids": marked.ids[: word[0]] + prefix_ids,
         "closing_token_ids": marked.ids[word[-1] + 1 :],
         "commonest_token_id": marked.ids[word[0]],
     }

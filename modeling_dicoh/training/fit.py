@@ -30,6 +30,7 @@ from .tracking import LOG_FILE, LOG_FOLDER, start_tracking
 
 logger = logging.getLogger(__name__)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+FOLLOWS_ENCODER = "follows its encoder"  # A run that lacks this setting mean-pools any encoder, with no prefix.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def fit(task: Task, run: Run) -> None:
         "precision": run.precision,
         "number of processes": accelerator.num_processes,
     }
-    progress = find_progress(folder) or Progress(settings | {SHIPPED_BASES: run.shipped_bases})
+    progress = find_progress(folder) or Progress(settings | {SHIPPED_BASES: run.shipped_bases, FOLLOWS_ENCODER: True})
     _check_settings(folder, progress.settings, settings)
     credits = credit_corpora(task.uses, task.recipe.credits)
     model.config.credits = join_credits(model.config.credits or [], credits)

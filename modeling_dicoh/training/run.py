@@ -16,7 +16,7 @@ from .coherence.corpus import load_corpora
 from .coherence.starting_point import continue_model, create_model
 from .coherence.task import CoherenceTask
 from .coherence.vector_cache import cache_vectors
-from .fit import Run, check_folder, find_progress, fit
+from .fit import FOLLOWS_ENCODER, Run, check_folder, find_progress, fit
 from .inputs import Inputs
 from .loop import PRECISIONS
 from .recipe import Recipe, ReplyRecipe
@@ -99,7 +99,8 @@ def train(
         fit(reply_task, run)
         return reply_task.scorer
 
-    task = _load_coherence_task(inputs, chosen, start, vectors, read_options)
+    follows_encoder = begun is None or FOLLOWS_ENCODER in begun.settings
+    task = _load_coherence_task(inputs, chosen, start, vectors, read_options, follows_encoder)
     with cache_vectors(task.model):
         fit(task, run)
     return task.scorer
@@ -119,6 +120,7 @@ def _load_coherence_task(
     start: Scorer | None,
     vectors: str | os.PathLike[str] | None,
     options: ReadOptions | None,
+    follows_encoder: bool,
 ) -> CoherenceTask:
     corpora = load_corpora(inputs, recipe, options)
     acts: list[str] = []
@@ -129,5 +131,5 @@ def _load_coherence_task(
     if start:
         scorer = Scorer(continue_model(start.model, start.tokenizer, recipe, acts), start.tokenizer)
     else:
-        scorer = Scorer(*create_model(recipe, acts, vectors))
+        scorer = Scorer(*create_model(recipe, acts, vectors, follows_encoder=follows_encoder))
     return CoherenceTask(scorer, corpora, recipe)

@@ -5,7 +5,8 @@ from typing import Any
 
 from transformers import PretrainedConfig  # Transformers 4 has only this spelling.
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+POOLINGS = ("mean", "cls")
 HEADS = ("paper", "turn")
 UNFITTED_THRESHOLD = 0.1  # For a checkpoint that stores none.
 
@@ -16,6 +17,11 @@ def check_format_version(version: int) -> None:
             f"the checkpoint has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade dicoh."
         )
+
+
+def choose_format_version(config: PretrainedConfig) -> int:
+    """Return the oldest version that can hold a model, so that as many releases as possible open it."""
+    return 2 if getattr(config, "pooling", "mean") == "mean" else 3
 
 
 class DiCohConfig(PretrainedConfig):
@@ -37,7 +43,7 @@ class DiCohConfig(PretrainedConfig):
             ``embedding_size`` is then its width, and ``vocab_size`` that of its tokenizer.
         multilingual: Read only the encoder's sentence vector, and nothing that is tied to one language's words.
         encoder_sha256: Tells the encoder that the head was trained on from any other.
-        opening_token_ids, closing_token_ids: The marks that the encoder expects around a text.
+        opening_token_ids, closing_token_ids: The marks that the encoder expects around a text, and any prefix.
         commonest_token_id: Where the vocabulary's words begin, most frequent first.
         format_version: Layout of the checkpoint on disk.
         encoder_revision: The commit of the encoder on the Hub that the head was trained on.
@@ -47,6 +53,7 @@ class DiCohConfig(PretrainedConfig):
             failure signals: it measures loops, cuts and repeats, and reads speakers and tool results.
         reason_labels: The reasons that the turn head can give for a break. Empty for a head that gives none.
         threshold: A reply that scores below this is a break. Training fits it.
+        pooling: Whether the encoder's sentence vector is the ``"mean"`` of its states or the first, ``"cls"``.
 
     Example:
         >>> DiCohConfig(vocab_size=1000, act_labels=["inform", "question"]).head
@@ -83,11 +90,14 @@ class DiCohConfig(PretrainedConfig):
         mark_ids: Mapping[str, Sequence[Sequence[int]]] | None = None,
         reason_labels: Sequence[str] = (),
         threshold: float = UNFITTED_THRESHOLD,
+        pooling: str = "mean",
         **kwargs: Any,
     ) -> None:
         check_format_version(format_version)
         if head not in HEADS:
             raise ValueError(f"head is {head!r}. Use one of: {', '.join(HEADS)}.")
+        if pooling not in POOLINGS:
+            raise ValueError(f"pooling is {pooling!r}. Use one of: {', '.join(POOLINGS)}.")
         if not 0 <= threshold <= 1:
             raise ValueError(f"threshold is {threshold!r}. Use a number from 0 to 1.")
         self.vocab_size = vocab_size
@@ -115,6 +125,7 @@ class DiCohConfig(PretrainedConfig):
         self.mark_ids = mark_ids
         self.reason_labels = list(reason_labels)
         self.threshold = threshold
+        self.pooling = pooling
         # One label makes the stock text-classification pipeline apply a sigmoid.
         kwargs.setdefault("id2label", {0: "coherent"})
         kwargs.setdefault("label2id", {"coherent": 0})

@@ -98,10 +98,11 @@ class SentenceEncoder(Encoder):
 
     def encode(self, words: Tensor, lengths: Tensor) -> Tensor:
         """Return unit vectors, ``(utterances, views, embedding)``. A long utterance is read in pieces of even size."""
-        piece_counts = -(-lengths // PIECE_TOKENS)
+        opening, closing = self.config.opening_token_ids, self.config.closing_token_ids
+        prefix_tokens = max(0, len(opening) - 1)
+        piece_counts = -(-lengths // (PIECE_TOKENS - prefix_tokens))
         owners = torch.repeat_interleave(piece_counts)
         sizes = (lengths[owners] + offsets_in(piece_counts)) // piece_counts[owners]
-        opening, closing = self.config.opening_token_ids, self.config.closing_token_ids
         pieces = [[*opening, *piece.tolist(), *closing] for piece in words.cpu().split(sizes.tolist())]
         views = self._read_in_batches(pieces, words.device)  # (pieces, VIEWS, embedding)
 
@@ -132,4 +133,5 @@ class SentenceEncoder(Encoder):
         top, middle = layers[-1].float(), layers[len(layers) // 2].float()
         first = middle[:, len(self.config.opening_token_ids)]
         last = middle[torch.arange(len(ids), device=device), lengths - 1 - len(self.config.closing_token_ids)]
-        return torch.stack([(top * mask[..., None]).sum(1), (middle * mask[..., None]).sum(1), first, last], dim=1)
+        sentence = top[:, 0] if self.config.pooling == "cls" else (top * mask[..., None]).sum(1)
+        return torch.stack([sentence, (middle * mask[..., None]).sum(1), first, last], dim=1)

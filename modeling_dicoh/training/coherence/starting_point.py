@@ -20,6 +20,7 @@ from ...storage.loading import load_checkpoint
 from ...tokenization.glove import load_glove
 from ...tokenization.subwords import build_subword_tokenizer
 from ..recipe import Recipe
+from .encoder_usage import Usage, find_usage
 
 logger = logging.getLogger(__name__)
 ACT_WEIGHTS = ("act_head.", "loss_weights.")
@@ -47,13 +48,13 @@ def _list_settings(recipe: Recipe, tokenizer: PreTrainedTokenizerFast) -> dict[s
 
 
 def create_model(
-    recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None
+    recipe: Recipe, acts: Sequence[str], vectors: str | os.PathLike[str] | None, *, follows_encoder: bool = True
 ) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
-    """Make an untrained model and its tokenizer."""
+    """Make an untrained model and its tokenizer. Without ``follows_encoder``, any encoder is mean-pooled."""
     if not choose_encoder(recipe.model).has_word_vectors:
         if vectors is not None:
             raise InputError("the recipe names a sentence encoder, which needs no word vectors. Leave out --vectors.")
-        return _create_on_frozen_encoder(recipe, acts)
+        return _create_on_frozen_encoder(recipe, acts, follows_encoder)
     tokenizer, table = load_word_vectors(vectors)
     torch.manual_seed(recipe.seed)
     words, width = table.shape
@@ -63,18 +64,21 @@ def create_model(
     return model, tokenizer
 
 
-def _create_on_frozen_encoder(recipe: Recipe, acts: Sequence[str]) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
+def _create_on_frozen_encoder(
+    recipe: Recipe, acts: Sequence[str], follows_encoder: bool
+) -> tuple[DiCohForCoherence, PreTrainedTokenizerFast]:
     name = str(recipe.model.sentence_encoder)
     if os.path.isdir(name):
         name = os.path.abspath(name)
     try:
         frozen = load_encoder(name, None, torch.device("cpu"))
-        tokenizer, token_settings = build_subword_tokenizer(frozen.folder)
+        usage = find_usage(name, frozen) if follows_encoder else Usage()
+        tokenizer, token_settings = build_subword_tokenizer(frozen.folder, usage.prefix)
     except EncoderError as error:
         raise InputError(f"{error}.") from error
     if frozen.model.config.is_encoder_decoder:
         raise InputError(f"{name}: this model has a decoder too. Name an encoder of BERT's kind.")
-    settings = _list_settings(recipe, tokenizer) | token_settings
+    settings = _list_settings(recipe, tokenizer) | token_settings | {"pooling": usage.pooling}
     settings.update(sentence_encoder=name, encoder_sha256=frozen.digest, encoder_revision=frozen.revision)
     torch.manual_seed(recipe.seed)
     config = DiCohConfig(embedding_size=frozen.model.config.hidden_size, act_labels=acts, **settings)

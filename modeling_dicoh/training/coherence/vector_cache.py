@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from pathlib import Path
 from typing import cast
 
@@ -71,7 +71,9 @@ def _make_keys(words: Tensor, lengths: Tensor) -> list[bytes]:
 def locate_cache(encoder: SentenceEncoder) -> Path:
     """Return the path of an encoder's cache, among Hugging Face's cached assets."""
     folder = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
-    return folder / f"{str(encoder.config.encoder_sha256)[:16]}-{encoder.views}.sqlite"
+    config = encoder.config
+    usage = repr((config.encoder_sha256, config.pooling, config.opening_token_ids))
+    return folder / f"{sha256(usage.encode()).hexdigest()[:16]}-{encoder.views}.sqlite"
 
 
 @contextmanager
