@@ -23,15 +23,15 @@ from workload import Texts, make_parser, read_workload
 # The command reads its VmHWM, since the peak that a parent is told of includes the parent's size at the fork.
 MEASURED = """
 import atexit, re
-from modeling_dicoh.cli import script
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-script()
 """
-CSV_SIZE = 250_000
+COMMAND = "from modeling_dicoh.cli import script; script()"
+READING = "import sys, dataset_scripts; sum(1 for _ in dataset_scripts.read_dialogues(sys.argv[2]))"
+CSV_SIZE = 420_000
 RUNS = [
     *product(("jsonl", "parquet"), ("score", "filter"), (10**4, 10**5)),
     ("jsonl", "score", 10**6),
-    ("csv", "filter", CSV_SIZE),
+    ("csv", "read", CSV_SIZE),
 ]
 
 
@@ -58,10 +58,11 @@ def write_input(path: Path, records: Iterator[dict[str, object]]) -> None:
 
 
 def measure_peak(command: str, path: Path) -> float:
-    """Run ``dicoh score`` or ``dicoh filter`` on a file, writing beside it, and return the peak memory in MB."""
+    """Run ``dicoh score`` or ``dicoh filter`` on a file, or only read it, and return the peak memory in MB."""
+    code = MEASURED + (READING if command == "read" else COMMAND)
     flags = ["-o", "scores.jsonl"] if command == "score" else ["-o", f"kept{path.suffix}", "--keep", "0.8"]
     result = subprocess.run(
-        [sys.executable, "-c", MEASURED, command, path, *flags], cwd=path.parent, check=True, capture_output=True
+        [sys.executable, "-c", code, command, path, *flags], cwd=path.parent, check=True, capture_output=True
     )
     return int(result.stdout) * 1024 / 1e6
 
