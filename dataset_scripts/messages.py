@@ -16,7 +16,7 @@ from unicodedata import category, normalize
 TEXT_FIELDS = ("content", "value", "text", "utterance", "parts", "message")
 PART_TEXT_FIELDS = ("text", "value", "refusal", "transcript", "content")
 ROLE_FIELDS = ("role", "from")
-NAME_FIELDS = ("speaker", "sender", "author")  # Unlike a role, a name may be "system" and still speak.
+NAME_FIELDS = ("speaker", "sender", "author", "sender_name")  # Unlike a role, a name may be "system" and speak.
 ROLE_ALIASES = {
     "human": "user",
     "gpt": "assistant",
@@ -244,7 +244,7 @@ def read_message(message: Any, what: str) -> Turn:
     value, kind = _get_first(message, TEXT_FIELDS), _classify(str(message.get("type") or ""))
     if kind == RESULT:
         return _make_result_turn(_read_result(_get_first(message, RESULT_FIELDS)))
-    if kind in (REASONING, CALL) or role_of(role) in UNSPOKEN_ROLES:
+    if kind in (REASONING, CALL) or message.get("isThought") or role_of(role) in UNSPOKEN_ROLES:
         tagged = value if isinstance(value, str) else ""
         return Turn(_read_result(value), role, spoken=False, has_other_content=kind == CALL, tagged_text=tagged)
     if not any(name in message for name in (*TEXT_FIELDS, *OTHER_CONTENT_FIELDS, *REASONING_FIELDS)):

@@ -14,6 +14,8 @@ IN_FILE_ORDER: tuple[str, ...] = ("as in the input",)
 NOTES = {
     "left_out": "Left out, though it reads like conversation",
     "other_labels": "Read as part of a turn, and not as a speaker",
+    "paragraphs": "Read as part of the turn before it, though an empty line comes between",
+    "newest_first": "Read in the order given, though the messages run newest first by",
     "unknown_parts": "Read as speech, though this type of content part is unknown",
 }
 
@@ -28,6 +30,8 @@ class Reading(NamedTuple):
     order: tuple[str, ...] = IN_FILE_ORDER
     left_out: tuple[str, ...] = ()
     other_labels: tuple[str, ...] = ()
+    paragraphs: tuple[str, ...] = ()
+    newest_first: tuple[str, ...] = ()
     unknown_parts: tuple[str, ...] = ()
 
 

@@ -33,6 +33,11 @@ SPEAKER_COLUMNS = (
     *("speaker", "role", "speaker_id", "speaker_name", "sender"),
     *("author", "from", "character", "caller", "name"),
 )
+# These name the speaker only if they change within a dialogue.
+LIKELY_SPEAKER_COLUMNS = (
+    *("sender_type", "author_type", "sender_name", "author_name", "speaker_idx"),
+    *("user_name", "user", "participant", "direction"),
+)
 ACT_COLUMNS = ("act", "dialogue_act", "dialog_act", "act_tag")
 WORD = re.compile(r"[^\W\d_]")
 
@@ -68,19 +73,20 @@ def find_columns(sample: Sequence[Record], label: str, options: ReadOptions, *, 
     """
     names = list(dict.fromkeys(name for row in sample for name in row))
     text = _choose_text_column(sample, names, options.column)
-    speaker = find_column(names, options.speaker_column, SPEAKER_COLUMNS) or _find_column_of_roles(sample, names)
     dialogue = find_column([name for name in names if name != text], options.dialogue_column, DIALOGUE_COLUMNS)
     ids = list(map(str, _list_cells(sample, dialogue)))
     ids_repeat = len(set(ids)) < len(ids)
+    speaker = _choose_speaker_column(sample, names, dialogue if ids_repeat else None, options.speaker_column)
+    takes_turns = _has_both_roles(sample, speaker) or (ids_repeat and _varies_within(sample, speaker, dialogue))
 
-    if not options.column:
+    if not options.column:  # A field such as "messages" holds a dialogue.
         has_usual_field = not has_header and find_name(names, DIALOGUE_FIELDS)
         if has_usual_field or any(map(is_whole_dialogue, sample)):
             return None
-    if _has_exchanges(sample, names, text, speaker, options.column):
+    if _has_exchanges(sample, names, text, options.column, takes_turns=takes_turns):
         stands_alone = find_name(names, (*TRAINING_PROMPT_FIELDS, *CHOSEN_FIELDS))
         is_grouped = dialogue and not stands_alone and (ids_repeat or normalise(dialogue) != "id")
-        if not (is_grouped or options.dialogue_column):
+        if not (is_grouped or options.dialogue_column):  # Each exchange is a dialogue.
             return None
         text = speaker = None
     elif text is None:
@@ -88,7 +94,7 @@ def find_columns(sample: Sequence[Record], label: str, options: ReadOptions, *, 
             wanted = options.column or "text"
             found = list_names(quote(names), 12)
             raise InputError(f'{label}: no "{wanted}" column (found {found}). Use --column {shlex.quote(likely)}.')
-        return None
+        return None  # Each record will say what it lacks.
     elif _holds_dialogues(_list_cells(sample, text), is_bare=not (speaker or ids_repeat)):
         return None
 
@@ -136,23 +142,37 @@ def _has_both_roles(sample: Sequence[Record], name: str | None) -> bool:
     return {role_of(read_name(cell)) for cell in _list_cells(sample, name)} >= {"user", "assistant"}
 
 
-def _find_column_of_roles(sample: Sequence[Record], names: list[str]) -> str | None:
-    return next((name for name in names if _has_both_roles(sample, name)), None)
+def _varies_within(sample: Sequence[Record], name: str | None, dialogue: str | None) -> bool:
+    """Tell whether a column holds names, and several of them in some dialogue."""
+    cells = {(str(row.get(dialogue or "")), read_name(row.get(name or ""))) for row in sample}
+    cells = {(key, cell) for key, cell in cells if cell and not is_conversational(cell)}
+    return len(cells) > len({key for key, _ in cells})
+
+
+def _choose_speaker_column(
+    sample: Sequence[Record], names: list[str], dialogue: str | None, given: str | None
+) -> str | None:
+    usual = find_column(names, given, SPEAKER_COLUMNS)
+    if given:
+        return usual
+    with_roles = [name for name in names if _has_both_roles(sample, name)]
+    candidates = [*match_names(names, SPEAKER_COLUMNS), *with_roles, *match_names(names, LIKELY_SPEAKER_COLUMNS)]
+    return next((name for name in candidates if _varies_within(sample, name, dialogue)), usual)
 
 
 def _has_exchanges(
-    sample: Sequence[Record], names: list[str], text: str | None, speaker: str | None, given: str | None
+    sample: Sequence[Record], names: list[str], text: str | None, given: str | None, *, takes_turns: bool
 ) -> bool:
     """Tell whether each row holds a prompt and a reply."""
     if given:
         if find_name([given], (*CHOSEN_FIELDS, *REJECTED_FIELDS)):
             return True
         has_history = find_name(names, (*DIALOGUE_FIELDS, *PROMPT_FIELDS))
-        return bool(REPLY_NAME.search(normalise(given)) and has_history and not _has_both_roles(sample, speaker))
+        return bool(REPLY_NAME.search(normalise(given)) and has_history and not takes_turns)
     exchange = find_exchange_fields(names)
     if exchange is None or text is None:
         return exchange is not None
-    if _has_both_roles(sample, speaker):
+    if takes_turns:
         return False
     return bool(find_name(exchange, TRAINING_PROMPT_FIELDS)) or is_conversational(_list_cells(sample, exchange[1]))
 

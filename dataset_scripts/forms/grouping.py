@@ -1,5 +1,6 @@
 """Reads the dialogues of a table, whichever form it was saved in."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -33,6 +34,8 @@ from .values import Passage, decode, is_message, is_part_list
 SAMPLE_ROWS = 100  # What the columns mean is decided on so many rows,
 SAMPLE_CHARACTERS = 2**22  # or on fewer if they are long.
 SAMPLE_DIALOGUES = 200
+PARENT_COLUMNS = ("parent_id", "parent_message_id")
+NAME_OF_IDS = re.compile(r".*(id|no|number)|ticket|case|call|channel|room")
 Found = Iterator[Dialogue | InputError]
 
 
@@ -85,8 +88,9 @@ def _raise(error: InputError) -> Iterator[Row]:
 def _read_whole_row(table: Table, row: Row, options: ReadOptions) -> Dialogue | InputError:
     record = row.values
     if table.has_header:
-        record = {name.casefold(): cell for name, cell in reversed(record.items())}
-        record = dict(reversed(record.items()))
+        record = {}
+        for name, cell in row.values.items():
+            record.setdefault(name.casefold(), cell)
     origin = table.make_origin([row], is_record=True)
     found = to_dialogue(record, f"{table.label}:{row.number}", row.place, options.column, origin)
     if isinstance(found, Dialogue):
@@ -103,7 +107,11 @@ def _is_list_of_messages(sample: list[Any], options: ReadOptions) -> bool:
     if not isinstance(first, Mapping):
         return isinstance(first, str)
     names = {name for values in sample if isinstance(values, Mapping) for name in values}
-    ids = [str(values.get("id")) for values in sample if isinstance(values, Mapping) and values.get("id") is not None]
+    ids = [
+        str(values.get("id"))
+        for values in sample
+        if isinstance(values, Mapping) and isinstance(values.get("id"), str | int)
+    ]
     has_dialogue_ids = find_name(sorted(names - {"id"}), DIALOGUE_COLUMNS) or len(set(ids)) < len(ids)
     return is_message(first) and not is_whole_dialogue(first) and not has_dialogue_ids
 
@@ -174,6 +182,8 @@ class _Grouper:
         if not count:
             return
         is_grouped = self._is_grouped(count)
+        if parent := find_name(self.columns.names, PARENT_COLUMNS):
+            self.options.on_note(f'{self.table.label}: "{parent}" is not followed, so any branches are read in a row.')
         if not is_grouped:
             self._check_single_dialogue()
         sorter = _Sorter(self.columns.order, self.columns.speaker, self._list_groups(is_grouped), self.options)
@@ -189,7 +199,7 @@ class _Grouper:
             return InputError(f'{row.place}: its "{columns.dialogue}" is empty. Say which dialogue each row is in.')
         if row.batch is not self.batches[-1]:
             self.batches.append(row.batch)
-        stored = (*row[:4], len(self.batches) - 1, row.offset)
+        stored = row._replace(batch=len(self.batches) - 1)
         self.spool.add(row.number, stored, key=(_read_cell(row, columns.split), dialogue_id))
         return None
 
@@ -202,10 +212,7 @@ class _Grouper:
             self.spool.read_groups(MAX_TURNS + 1) if is_grouped else [islice(self.spool.read_items(), MAX_TURNS + 1)]
         )
         for group in groups:
-            yield [
-                Row(number, place, values, text, self.batches[batch], offset)
-                for number, place, values, text, batch, offset in group
-            ]
+            yield [row._replace(batch=self.batches[row.batch]) for row in group]
 
     def _is_grouped(self, row_count: int) -> bool:
         """Tell whether a column groups the rows. One whose cells all differ only numbers them."""
@@ -224,7 +231,9 @@ class _Grouper:
         if columns.dialogue:
             problem = f'{self.table.label}: "{columns.dialogue}" differs in every row, so it does not group them.'
         for name in columns.names:
-            if name not in (columns.text, columns.speaker, columns.act, *columns.order) and _may_group(rows, name):
+            if name not in (columns.text, columns.speaker, columns.act, *columns.order) and _may_group(
+                rows, name, columns.speaker
+            ):
                 raise InputError(f"{problem} Use --dialogue-column {shlex.quote(name)}.")
         has_named_ids = columns.dialogue and normalise(columns.dialogue) != "id"
         if columns.speaker is None or has_named_ids or len(rows) > MAX_TURNS:
@@ -284,10 +293,12 @@ def _read_cell(row: Row, name: str | None) -> str | None:
     return (read_name(cell) or "").strip() or None
 
 
-def _may_group(rows: list[Row], name: str) -> bool:
-    """Tell whether a column's cells look like the ids of several dialogues."""
+def _may_group(rows: list[Row], name: str, speaker: str | None) -> bool:
+    """Tell whether a column's cells look like the ids of several dialogues, and not like those of the speakers."""
     cells = [_read_cell(row, name) for row in rows]
     distinct = len(set(cells))
     if None in cells or not 1 < distinct <= len(cells) / 2:
         return False
-    return normalise(name).endswith(("id", "no", "number")) or distinct == len(list(groupby(cells)))
+    if speaker and len({(_read_cell(row, name), _read_cell(row, speaker)) for row in rows}) == distinct:
+        return False
+    return bool(NAME_OF_IDS.fullmatch(normalise(name))) or distinct == len(list(groupby(cells)))

@@ -23,6 +23,8 @@ def unwrap_records(document: Any, options: ReadOptions) -> list[Any] | None:
 
     is_named = names_text(list(document), options)
     values = list(document.values())
+    if all(map(str.isdigit, document)) and all(_is_record(value, options) for value in values):  # Each row, by number.
+        return values
     if all(isinstance(value, Mapping) and value and not is_message(value) for value in values):
         if is_named and all(value.keys() == values[0].keys() for value in values):  # Each column's cells, by row.
             if all(map(str.isdigit, values[0])) or len(values) > 1:

@@ -21,22 +21,38 @@ from ..reading import Reading, list_names, quote
 from ..splits import parse_split
 from .exports import is_export, read_export
 from .names import Record, find_name, get_path, is_missing, match_names, normalise
+from .row_order import find_backward_times
 from .values import Passage, decode, holds_dialogue, is_message, is_message_list, read_dialogue, read_side
 
 ID_FIELDS = ("id", "dialogue_id", "conversation_id")
 DIALOGUE_FIELDS = ("messages", "conversations", "utterances")
 # These may also hold an id or a title, so their value decides.
-LIKELY_DIALOGUE_FIELDS = ("contents", "conversation", "dialogue", "dialog", "chat", "turns", "transcript", "history")
-REQUEST_PATHS = ("request.messages", "request.contents", "request.input", "body.messages", "input.messages")
+LIKELY_DIALOGUE_FIELDS = (
+    "contents",
+    "conversation",
+    "dialogue",
+    "dialog",
+    "chat",
+    "turns",
+    "transcript",
+    "history",
+    "chat_history",
+)
+HISTORY_FIELDS = ("history", "chat_history")  # What comes before a prompt.
+REQUEST_PATHS = (
+    *("request.messages", "request.contents", "request.input", "body.messages", "body.input"),
+    *("input.messages", "inputs.messages"),
+)
 TRAINING_PROMPT_FIELDS = ("instruction", "prompt")  # A record with one of these is an example that stands alone.
 PROMPT_FIELDS = (
     *TRAINING_PROMPT_FIELDS,
     *("question", "query", "user_message", "user_input", "user_query", "input", "request"),
-    *("message", "text", "utterance", "user", "human"),
+    *("message", "text", "utterance", "user", "human", "customer_message", "customer", "context"),
 )
 REPLY_FIELDS = (
     *("output", "response", "completion", "answer", "reply"),
     *("bot_response", "bot_reply", "bot_message", "assistant_response", "assistant_message", "assistant", "bot", "ai"),
+    *("agent_response", "agent_reply", "agent_message", "agent"),
 )
 RESPONSE_PATHS = ("choices.0.message", "candidates.0.content")
 CHOSEN_FIELDS = ("chosen", "preferred_output", "chosen_response", "response_chosen")
@@ -44,7 +60,9 @@ REJECTED_FIELDS = ("rejected", "non_preferred_output", "rejected_response", "res
 REPLY_NAME = re.compile("chosen|rejected|preferred|output|response|completion|answer|reply")
 TURN_LISTS = ("turn_ratings", "turn_weights")
 # These hold text, but nobody would take it for a part of the dialogue.
-NOT_SPEECH = re.compile("system(prompt|instruction|message)?|instructions|tools|functions|title|name|rows|speakers")
+NOT_SPEECH = re.compile(
+    "system(prompt|instruction|message)?|instructions|tools|functions|title|name|summary|rows|speakers"
+)
 
 
 def to_dialogue(
@@ -69,6 +87,7 @@ def to_dialogue(
         text=quote(passage.fields) or ("each item",),
         speaker=passage.speaker,
         left_out=quote(list_left_out(fields, passage)),
+        newest_first=quote([find_backward_times(fields.get(passage.fields[0])) if passage.fields else None]),
     )
     split = parse_split(fields.get("split"))
     return Dialogue(_read_id(fields, default_id), passage.turns, place, split, fields, origin, reading=reading)
@@ -106,16 +125,21 @@ def is_whole_dialogue(record: Record) -> bool:
     """Tell whether a record holds a dialogue of its own, and so cannot be one row of a longer one."""
     if is_export(record) or is_exchange_record(record) or _find_chosen(record):
         return True
-    names = (*match_names(record, (*DIALOGUE_FIELDS, *LIKELY_DIALOGUE_FIELDS)), *REQUEST_PATHS)
-    return any(holds_dialogue(get_path(record, name)) for name in names)
+    names = match_names(record, DIALOGUE_FIELDS)
+    return any(holds_dialogue(get_path(record, name)) for name in names) or bool(_find_likely_dialogue(record))
 
 
 def read_record(record: Any, column: str | None) -> Passage:
-    """Return the turns of a record. Raise an :class:`InputError` or a ``MessageError`` if it has none."""
+    """Return the turns of a record. Raise an :class:`InputError` or a ``MessageError`` if it has none.
+
+    The first of these that fits is taken: the named column, an export, preference data, a usual field of messages,
+    a prompt with its reply, and any other field that plainly holds a dialogue.
+    """
     if not isinstance(record, Mapping):
         return read_dialogue(record, None)
     if column:
-        return _read_named_field(record, find_name(record, (column,)) or column)
+        synonyms = next((names for names in (CHOSEN_FIELDS, REJECTED_FIELDS) if names[0] == column), (column,))
+        return _read_named_field(record, find_name(record, synonyms) or column)
     if is_export(record):
         return read_export(record)
     if chosen := _find_chosen(record):
@@ -129,7 +153,7 @@ def read_record(record: Any, column: str | None) -> Passage:
     filled = [name for name, value in record.items() if value is not None]
     exchange = find_exchange_fields(filled) or find_exchange_fields(record)
     name = _find_likely_dialogue(record)
-    if exchange and (name is None or name == "history" or find_name(exchange, TRAINING_PROMPT_FIELDS)):
+    if exchange and (name is None or name in HISTORY_FIELDS or find_name(exchange, TRAINING_PROMPT_FIELDS)):
         prompt, reply_field = exchange
         return _read_prompt(record, prompt).then(read_side(record[reply_field], reply_field, "assistant"))
     if name:
@@ -155,7 +179,7 @@ def _find_likely_dialogue(record: Record) -> str | None:
     for name in (*match_names(record, LIKELY_DIALOGUE_FIELDS), *REQUEST_PATHS):
         if holds_dialogue(get_path(record, name)):
             return name
-    return "request.input" if get_path(record, "request.input") else None
+    return next((name for name in REQUEST_PATHS if name.endswith(".input") and get_path(record, name)), None)
 
 
 def _find_chosen(record: Record) -> str | None:
@@ -186,7 +210,7 @@ def _read_history(record: Record, reply_field: str) -> Passage | None:
     if name := _find_filled(others, DIALOGUE_FIELDS):
         return _read_labelled(record, name)
     name, prompt = _find_likely_dialogue(others), _find_filled(others, PROMPT_FIELDS)
-    if name and not (prompt and name == "history"):
+    if name and not (prompt and name in HISTORY_FIELDS):
         return _read_labelled(record, name)
     return _read_prompt(record, prompt) if prompt else None
 
@@ -230,18 +254,32 @@ def _read_prompt(record: Record, name: str) -> Passage:
             text = "\n".join(filter(None, texts(prompt.then(read_side(record[extra], extra, "user")).turns)))
             prompt = Passage((Turn(text, "user"),), (name, extra), prompt.speaker)
 
-    history = decode(record.get("history"))
+    field = _find_filled(record, HISTORY_FIELDS) or "history"
+    history = decode(record.get(field))
     if is_missing(history) or history == []:
         return prompt
-    if is_message_list(history):
-        return read_dialogue(history, "history").then(prompt)
-    if not isinstance(history, list) or any(not isinstance(past, list | tuple) or len(past) != 2 for past in history):
-        raise InputError('"history" is not a list of [prompt, response] pairs. Mend or remove it.')
-    turns: list[Turn] = []
-    for past in history:
-        for text, speaker in zip(past, ("user", "assistant"), strict=True):
-            turns += read_side(text, "history", speaker).turns
-    return Passage(tuple(turns), ("history",)).then(prompt)
+    if not isinstance(history, list):
+        raise InputError(f'"{field}" is not a list of messages or of [prompt, response] pairs. Mend or remove it.')
+    return _read_labelled({field: history}, field).then(prompt)
+
+
+def _spell_out_exchanges(items: Any, name: str) -> Any:
+    """Return a list of exchanges as one of messages, and any other value as it is."""
+    if not isinstance(items, list) or not items or isinstance(items[0], str) or is_message_list(items):
+        return items
+    pairs = []
+    for item in items:
+        if isinstance(item, Mapping) and (fields := find_exchange_fields(item)):
+            pairs.append([item[field] for field in fields])
+        elif name in HISTORY_FIELDS and isinstance(item, list | tuple) and len(item) == 2:
+            pairs.append(list(item))
+        else:
+            return items
+    return [
+        {"role": role, "content": text}
+        for pair in pairs
+        for role, text in zip(("user", "assistant"), pair, strict=True)
+    ]
 
 
 def _add_last_reply(record: Record, request: Passage) -> Passage:
@@ -254,7 +292,8 @@ def _add_last_reply(record: Record, request: Passage) -> Passage:
     value = get_path(record, name)
     turn_lists = [decode(record.get(field)) for field in TURN_LISTS]
     is_complete = any(isinstance(entries, list) and len(entries) == len(request.turns) for entries in turn_lists)
-    if is_complete or not isinstance(value, str | list | Mapping):
+    is_label = normalise(name) in ("answer", "agent", "bot", "assistant") and not is_conversational(value)
+    if is_complete or is_label or not isinstance(value, str | list | Mapping):
         return request
     reply = read_side(value, name, "assistant")
     if texts(reply.turns) == texts(request.turns[-1:]):
@@ -264,8 +303,8 @@ def _add_last_reply(record: Record, request: Passage) -> Passage:
 
 def _read_labelled(record: Record, name: str) -> Passage:
     """Read a field's dialogue, with the ``speakers`` and ``acts`` that stand beside it."""
-    value = get_path(record, name)
-    passage = read_side(value, name, "user") if name == "request.input" else read_dialogue(value, name)
+    value = _spell_out_exchanges(decode(get_path(record, name)), name)
+    passage = read_side(value, name, "user") if name.endswith(".input") else read_dialogue(value, name)
     labels = {field: decode(record.get(field)) for field in ("speakers", "acts") if not is_missing(record.get(field))}
     if not labels:
         return passage

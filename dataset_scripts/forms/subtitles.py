@@ -15,9 +15,9 @@ SOUNDS = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|[♪♫]+|(?<!\S)#(?!\S
 DASH = re.compile(r"\s*(?:[-‐–—]+(?!\d)|>>)\s*")
 INNER_DASH = re.compile(r"(?<=[.?!…\"]) +(?=[-‐–—] ?[^\W\d])")
 LABEL = re.compile(r"([A-Z][A-Z\d.' ]{1,24}?) ?:(?:\s+|$)")
-NAME_LABEL = re.compile(
-    r"([^\W\d_][\w.'’-]*(?: [\w.'’-]+){0,3}) ?[:：](?:\s+|$|(?<=：))"
-)  # As a meeting's captions have.
+# Any name, as in a meeting's captions.
+NAME_LABEL = re.compile(r"([^\W\d_][\w.,'’-]*(?: [\w.,|'’-]+){0,4}) ?[:：](?:\s+|$|(?<=：))")
+BRACKETED_NAME = re.compile(r"^\[(\w[\w ]{0,30})\]:", re.MULTILINE)
 SENTENCE_END = re.compile(r"(?:[.?!…:。｡？！؟۔।॥։።፧။។\u037e]|--|[–—])[\"'’”»」』]*$")
 ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|St)\.$")
 TIMED_WORD = re.compile(r"<\d\d:\d\d:\d\d\.\d+><c")
@@ -65,7 +65,7 @@ def read_subtitles(source: Source, options: ReadOptions) -> Iterator[Dialogue | 
 
 
 def _find_style(cues: list[Cue], *, is_scrolling: bool) -> _Style:
-    texts = [voice.text.strip() for cue in cues for voice in cue.voices]
+    texts = [" ".join(_remove_sounds(voice.text).split()) for cue in cues for voice in cue.voices]
     named = sum(bool(NAME_LABEL.match(text)) for text in texts)
     closed = sum(bool(SENTENCE_END.search(text[-8:])) for text in texts)
     label = NAME_LABEL if named > 1 and 2 * named > len(texts) else LABEL
@@ -108,7 +108,7 @@ def _split_cue(cue: Cue, shown: list[str], label_pattern: re.Pattern[str]) -> li
 
 def _split_voice(cue: Cue, voice: Voice, shown: list[str], label_pattern: re.Pattern[str]) -> list[Turn]:
     new_lines = [line for line in voice.text.split("\n") if line.strip() not in shown]
-    speech = SOUNDS.sub(" ", "\n".join(new_lines))
+    speech = _remove_sounds("\n".join(new_lines))
     turns: list[Turn] = []
     for text in _split_at_dashes(speech):
         dash = DASH.match(text)
@@ -125,6 +125,10 @@ def _split_voice(cue: Cue, voice: Voice, shown: list[str], label_pattern: re.Pat
         else:
             turns[-1] = turns[-1]._replace(text=f"{turns[-1].text} {text}".strip())
     return [turn for turn in turns if any(map(str.isalnum, turn.text))]
+
+
+def _remove_sounds(text: str) -> str:
+    return SOUNDS.sub(" ", BRACKETED_NAME.sub(r"\1:", text))
 
 
 def _split_at_dashes(speech: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from statistics import median_low
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
@@ -52,16 +53,16 @@ def _split_at_empty_lines(lines: list[str], label: str) -> Iterator[Block]:
 
 
 def _split_at_labels(transcript: Transcript, raw_lines: list[str]) -> Iterator[Block]:
-    """Begin a dialogue at each title, and at each label that has more empty lines before it than the others have."""
+    """Begin a dialogue at each title, and at each label that has more empty lines before it than most have."""
     lines, labels = transcript.lines, sorted(transcript.labels)
     first_filled = next(place for place, line in enumerate(lines) if line)
     titles = [line for line in lines[: labels[0]] if not is_gap(line)]
     gaps = {place: place - _skip_gaps(lines, place) for place in labels[1:]}
-    usual_gap = min(gaps.values(), default=0)
+    usual_gap = median_low(gaps.values()) if gaps else 0
 
     starts = [first_filled]
     for before, place in pairwise(labels):
-        title = _find_title(lines, before + 1, place, titles[0]) if titles else None
+        title = _find_title(lines, before + 1, place, titles)
         if title is not None:
             starts.append(title)
         elif gaps[place] > usual_gap:
@@ -73,6 +74,7 @@ def _split_at_labels(transcript: Transcript, raw_lines: list[str]) -> Iterator[B
         speaker=quote(dict.fromkeys(label.name for label in transcript.labels.values())),
         dialogue=("parted by empty lines" if len(starts) > 1 else "the whole file",),
         left_out=tuple(f"the title {title}" for title in quote(titles[:1])),
+        paragraphs=() if transcript.has_roles or usual_gap else _list_paragraphs(transcript, starts),
         other_labels=quote(transcript.other_labels),
     )
     for start, following in zip(starts, [*starts[1:], len(lines)], strict=True):
@@ -86,6 +88,16 @@ def _split_at_labels(transcript: Transcript, raw_lines: list[str]) -> Iterator[B
         yield start, text, transcript.read_turns(start, end), reading
 
 
+def _list_paragraphs(transcript: Transcript, starts: list[int]) -> tuple[str, ...]:
+    """Name the lines that follow a gap and open no turn. They may be dialogues without labels."""
+    lines, openings = transcript.lines, {*transcript.labels, *starts}
+    found = []
+    for place in range(min(transcript.labels) + 1, len(lines)):
+        if not lines[place - 1] and not is_gap(lines[place]) and place not in openings:
+            found.append(f"line {place + 1}")
+    return tuple(found)
+
+
 def _skip_gaps(lines: list[str], place: int) -> int:
     """Return the index at which the empty lines before ``place`` begin."""
     while is_gap(lines[place - 1]):
@@ -93,13 +105,14 @@ def _skip_gaps(lines: list[str], place: int) -> int:
     return place
 
 
-def _find_title(lines: list[str], start: int, label: int, first_title: str) -> int | None:
-    """Return the index of a line shortly before a label that is a title like the file's first."""
+def _find_title(lines: list[str], start: int, label: int, titles: list[str]) -> int | None:
+    """Return the index of a line shortly before a label that is a heading, or a title like the file's first."""
 
     def outline(line: str) -> list[str]:
         return re.sub(r"\d+", "0", line).split()[:2]
 
-    for place in range(max(start, _skip_gaps(lines, label) - MAX_TITLE_LINES), label):
-        if outline(lines[place]) == outline(first_title):
+    end = _skip_gaps(lines, label)
+    for place in range(max(start, end - MAX_TITLE_LINES), end):
+        if titles and outline(lines[place]) == outline(titles[0]):
             return place
-    return None
+    return end - 1 if end > start and re.match("#{1,6} ", lines[end - 1]) else None

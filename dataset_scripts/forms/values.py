@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..messages import Turn, find_message_fields, read_message, read_messages, role_of
 from ..reading import quote
-from ..speaker_labels import find_speakers, read_dialogue_text
+from ..speaker_labels import find_speakers, read_dialogue_text, split_lines
 from .names import get_path
 
 LIST_AS_TEXT = re.compile(r"""\s*\[\s*(["'\]]|[{\[(]\s*["'])""")
@@ -68,7 +68,7 @@ def holds_dialogue(value: Any) -> bool:
     """Tell whether a cell is a whole dialogue beyond doubt: a list of turns, or a transcript with its speakers."""
     value = decode(value)
     if isinstance(value, str):
-        return bool(LIST_AS_TEXT.match(value)) or len(find_speakers(value.split("\n")).labels) > 1
+        return bool(LIST_AS_TEXT.match(value)) or len(find_speakers(split_lines(value)).labels) > 1
     if isinstance(value, Mapping):
         return "messages" in value
     return isinstance(value, list | tuple) and not is_part_list(value)

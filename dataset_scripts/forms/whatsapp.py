@@ -20,12 +20,14 @@ TIME = r"(?:[^\W\d_]{1,5}\.?\s?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d_]{1,10}\
 MOMENT = rf"(?P<date>{DATE})[,،]?\s{{1,2}}{TIME}|{TIME},\s(?P<late_date>{DATE})"
 STAMPED = re.compile(rf"[{MARKS}]*(?P<bracket>\[)?(?:{MOMENT})(?(bracket)\]|\s?[-–])\s(?P<rest>.*)", re.DOTALL)
 SENDER = re.compile(r"(?P<name>[^:\"“]{1,60}):(?:\s|$)(?P<text>.*)", re.DOTALL)
+LOG_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 MAX_NAME_WORDS = 6
 # What stands in for a picture, a call or a deleted message. iOS opens all such text with a mark.
 PLACEHOLDER = re.compile(
-    r"\u200e.*|<[^<>]+>|null|\S+\.\w{3,4} \([^()]+\)|This message was deleted\.?|You deleted this message\.?"
+    r"\u200e.*|.* • \u200e?\d+ \w+( \u200e.*)?|<[^<>]+>|null|[A-Z]{3}-\d{8}-WA\d+\.\w+ \([^()]+\)|.+ \(file attached\)"
+    r"|Missed (group )?(voice|video) call|location: https://\S+|(This message was deleted|You deleted this message)\.?"
 )
-INLINE_NOTE = re.compile(r"\s*(\u200e<[^<>]*>|<This message was edited>|\u200e\w+ omitted)$")
+INLINE_NOTE = re.compile(r"(\u200e<[^<>]*>| <[^\W\d]+( [^\W\d]+){1,5}\.?>|\u200e\w+ omitted)$")
 
 
 class _Message(NamedTuple):
@@ -48,20 +50,23 @@ def read_whatsapp(source: Source, options: ReadOptions) -> Iterator[Dialogue | I
     document = source.document(options.encoding)
     messages = _split_messages(document.split_lines(), source.label)
     blocks: list[list[_Message]] = []
-    is_spaced = all(message.follows_gap for message in messages[1:])
+    # In an export, an empty line belongs to the message before it. In another log it may part two dialogues.
+    is_log = all(LOG_DATE.fullmatch(message.date) for message in messages)
+    has_parts = is_log and not all(message.follows_gap for message in messages[1:])
     for message in messages:
-        if not blocks or (message.follows_gap and not is_spaced):
+        if not blocks or (message.follows_gap and has_parts):
             blocks.append([])
         blocks[-1].append(message)
     unit = "the whole file" if len(blocks) == 1 else "parted by empty lines"
     if any(len(block) > MAX_TURNS for block in blocks):
         blocks, unit = [list(day) for _, day in groupby(messages, lambda message: message.date)], "each day"
 
+    form = "a log with time stamps" if is_log else "a WhatsApp export"
     layout = TextLayout("", document.encoding, document.byte_order_mark)
     for number, block in enumerate(blocks, start=1):
         turns = mark_unspoken([turn for turn in map(_read_message, block) if turn])
         speakers = quote(dict.fromkeys(turn.speaker for turn in turns))
-        reading = Reading("a WhatsApp export", ("each message, without notices and media",), speakers, (unit,))
+        reading = Reading(form, ("each message, without notices and media",), speakers, (unit,))
         origin = Origin("transcript", "".join(line for message in block for line in message.lines), layout)
         place = f"{source.label}, line {block[0].line}"
         yield Dialogue(f"{source.label}:{number}", turns, place, origin=origin, reading=reading)
@@ -90,7 +95,7 @@ def _read_message(message: _Message) -> Turn | None:
     speaker = sent["name"].strip(f"{MARKS}~ \u202f")
     opening = sent["text"].strip()
     is_placeholder = bool(PLACEHOLDER.fullmatch(opening))
-    text = INLINE_NOTE.sub("", "\n".join(others if is_placeholder else [opening, *others]).strip())
+    text = INLINE_NOTE.sub("", "\n".join(others if is_placeholder else [opening, *others]).strip()).strip()
     if not text:
         return Turn("", speaker, has_other_content=True)
     return read_speech(text, speaker)

@@ -12,6 +12,8 @@ from ..dialogue import Dialogue, Origin
 from .workbooks import has_saved_value
 
 logger = logging.getLogger(__name__)
+LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)"[,)]')
+NOT_CARRIED = "its cells are kept, but not its filters, conditional formats, drop-down lists, charts and pictures."
 
 
 class WorkbookWriter:
@@ -36,6 +38,9 @@ class WorkbookWriter:
         workbook.defined_names.clear()  # They name ranges of the old rows.
         for old in workbook.worksheets:
             title = old.title
+            extras = (old.conditional_formatting, old.data_validations.dataValidation, old.auto_filter.ref, old.tables)
+            if any((*extras, old._charts, old._images)):
+                logger.warning("%s, sheet %s: %s", self.path.name, title, NOT_CARRIED)
             head = self.layout.header_rows.get(title, old.max_row)
             new = workbook.create_sheet(index=workbook.index(old))
             self._copy_rows(old, formulas[title], new, [*range(1, head + 1), *sorted(self.rows[title])], head)
@@ -79,6 +84,8 @@ class WorkbookWriter:
         if isinstance(new, MergedCell) or isinstance(old, MergedCell):
             return
         new.hyperlink, new.comment = copy(old.hyperlink), copy(old.comment)
+        if formula.data_type == "f" and (link := LINK_FORMULA.match(str(formula.value))):
+            new.hyperlink = link[1]
         if formula.data_type != "f" or has_saved_value(old):
             new.value = old.value
             if old.value is not None:

@@ -33,6 +33,9 @@ TABLES = {
     "line numbers": utterances(line=range(4)).rename(columns={"text": "sentence"}),
     "no id": utterances(id=list("wxyz"), timestamp=range(4)).drop(columns="conversation_id").iloc[::-1],
     "roles under another name": utterances().rename(columns={"role": "side"}),
+    "other numbers": utterances(time=[3.2, 1.1, 4.0, 0.8], order=[5531, 5531, 1207, 1207]),
+    "a name that is no speaker's": utterances(name="Booking").rename(columns={"role": "sender_type"}),
+    "speakers' ids": utterances(author_id=[7, 8, 7, 8]).drop(columns="conversation_id"),
     "reasoning": utterances(text=[HOTEL[0], f"<think>A room.</think>{HOTEL[1]}", *HOTEL[2:]]),
     "parts": utterances(text=[json.dumps([{"type": "text", "text": text}]) for text in HOTEL]),
     "exchanges": pd.DataFrame({"Session": 7, "Turn": [2, 1], "User message": HOTEL[2::-2], "Bot": HOTEL[:0:-2]}),
@@ -79,8 +82,10 @@ def test_ids_that_restart_in_each_split_are_other_dialogues(save_and_read, suffi
         {"date": ["2024-03-01", "2024-03-01", "2024-03-02", "2024-03-02"], "time": ["23:58", "23:59", "0:01", "0:02"]},
         {"time": ["23:58", "23:59", "00:01", "00:02"]},
         {"turn": [1, 1, 2, 2]},
+        {"timestamp": ["00:05", "00:40", "14:10", "15:00"]},
+        {"Date Sent (UTC)": ["2024-03-01", "2024-03-02", "2024-03-03", "2024-03-04"]},
     ],
-    ids=range(8),
+    ids=range(10),
 )
 @pytest.mark.parametrize("step", [1, -1])
 def test_rows_are_put_in_order_whichever_way_they_run(save_and_read, columns, step):
@@ -92,6 +97,7 @@ def test_rows_are_put_in_order_whichever_way_they_run(save_and_read, columns, st
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [
+        ({"time": ["12:58", "12:59", "1:00", "1:01"]}, "jumps back, and has no date"),
         ({"turn": [1, 2, 1, 2]}, '"turn" 1 comes twice'),
         ({"turn": ["4", "3", "", "1"]}, "which is no number or time"),
         ({"date": ["02/01/2024", "01/03/2024", "01/02/2024", "04/01/2024"]}, "the day or the month first"),
@@ -113,8 +119,8 @@ def test_ratings_follow_their_rows(save_and_read):
 
 def test_another_column_of_sentences_is_named(save_and_read):
     notes = []
-    save_and_read(utterances(translation=BROKEN[:4], agent="Ann Lee"), on_note=notes.append)
-    assert notes == ['Left out, though it reads like conversation: "translation".']
+    save_and_read(utterances(role=["Ann", "Bo"] * 2, response=BROKEN[:4], agent="Ann Lee"), on_note=notes.append)
+    assert notes == ['Left out, though it reads like conversation: "response".']
 
 
 def test_a_whole_dialogue_among_single_turns_is_refused(read):

@@ -78,6 +78,10 @@ def test_a_flag_named_chosen_is_no_reply(said):
         {"messages": json.dumps(messages(HOTEL), indent=2).replace("\n", "\r\n")},
         {"messages": [json.dumps(message) for message in messages(HOTEL)]},
         {"dialog": str(HOTEL)},
+        {"chat_history": [HISTORY[:2]], "input": HISTORY[2], "output": GOOD},
+        {"conversation": [{"human": HOTEL[0], "assistant": HOTEL[1]}, {"input": HOTEL[2], "output": HOTEL[3]}]},
+        {"text": "".join("<|im_start|>{role}\n{content}<|im_end|>\n".format(**said) for said in messages(HOTEL))},
+        {"text": write_hh(HOTEL).replace("\n\n", "### ")},
         {"transcript": write_hh(HOTEL)},
     ],
 )
@@ -183,6 +187,11 @@ def test_the_summary_has_a_line_for_each_form(tmp_path):
         'Read 1 dialogue as CSV (text: "body"; speaker: "sender"; dialogue: "chat_id"; order: "turn").',
     ]
     assert notes == ['Left out, though it reads like conversation: "draft".']
+
+
+def test_messages_that_run_newest_first_are_noted(remarks):
+    chat = [say(text) | {"ts": 1709287200 - place} for place, text in enumerate(HOTEL)]
+    assert 'run newest first by: "ts"' in remarks("a.json", json.dumps({"messages": chat}))
 
 
 def test_an_unknown_part_and_repeated_ids_are_noted(remarks):

@@ -39,6 +39,13 @@ def label(pattern, names=("User", "Assistant"), gap="\n", utterances=HOTEL):
             "Look: it rains.\nSo it does.\nSee http://a.example",
             ["Look: it rains.", "So it does.", "See http://a.example"],
         ),
+        (
+            "User: Hi.\nBot: Wait.\nAgent: Hello.\nUser: So?\nAnn: Done.\nUser: Ta.",
+            ["Hi.", "Wait.", "Hello.", "So?", "Done.", "Ta."],
+        ),
+        ("Customer: How much?\nAgent: Here.\nPrice: 9", ["How much?", "Here.\nPrice: 9"]),
+        ("---\ntitle: A\nmodel: b\n---\n\nAnn: Hi.\n\nBo: Hey.", ["Hi.", "Hey."]),
+        ("Date: 1 May\nInterviewer: Ann\n\nAnn: Hi.\n\nBo: Hey.", ["Hi.", "Hey."]),
         ("Look: it rains.\nSo it does.", ["Look: it rains.", "So it does."]),
         ("[laughs] Oh.\nText\nFine.", ["[laughs] Oh.", "Text", "Fine."]),
     ],
@@ -64,6 +71,24 @@ def test_transcripts(said, content, expected):
 def test_labels_as_people_write_them(read, pattern, gap, names):
     (dialogue,) = read("a.md", "# Booking\nDate: 1 March\n\n" + label(pattern, names, gap))
     assert [turn[:2] for turn in dialogue.turns] == list(zip(HOTEL, names * 2, strict=True))
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "- **{name}**: {text}",
+        "{name}  0:07\n{text}\n",
+        "10:00:00 From {name} to Everyone:\n\t{text}",
+        "<{name}> {text}",
+    ],
+)
+def test_other_styles_of_label(read, pattern):
+    (dialogue,) = read("a.txt", label(pattern, ("Ann Lee", "Bo")))
+    assert [turn[:2] for turn in dialogue.turns] == list(zip(HOTEL, ("Ann Lee", "Bo") * 2, strict=True))
+
+
+def test_lines_without_a_label_after_a_gap_are_noted(remarks):
+    assert "an empty line comes between: line 6." in remarks("a.txt", label("{name}: {text}", "AB") + "\n\nHi.\nHey.")
 
 
 @pytest.mark.parametrize("content", [label("## {name}\n\n{text}\n"), label("{name} said:\n{text}", ("You", "ChatGPT"))])
