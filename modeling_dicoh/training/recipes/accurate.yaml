@@ -6,9 +6,9 @@ model:
   edge_words: null
   dropout: 0.2
 # Every new text has to be encoded, so few are made up.
-wrong_replies: {random: 0.9, same_dialogue: 0.4, related: 0.3, aside: 0.04, repeat: 0.15, near_repeat: 0.01, garbled: 0.005}
-failures: {loop: 0.01, cut: 0.025, leak: 0.008, error: 0.02, scrap: 0.015, echo: 0.02}
-punctuation_dropout: 0.01
+wrong_replies: {random: 0.9, same_dialogue: 0.4, related: 0.3, aside: 0.08, repeat: 0.15, near_repeat: 0.03, garbled: 0.01}
+failures: {loop: 0.04, cut: 0.06, leak: 0.02, error: 0.02, scrap: 0.015, echo: 0.06}
+punctuation_dropout: 0.02
 merged_turns: 0
 split_turns: 0.01
 tool_results: 0.01
