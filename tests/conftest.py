@@ -79,12 +79,13 @@ def scorer():
 
 @pytest.fixture(scope="session")
 def load_shipped():
-    """Loads a shipped checkpoint. Its sentence encoder, if it has one, comes from the user's own cache."""
+    """Loads a shipped checkpoint. The pretrained models that it stands on come from the user's own cache."""
     from modeling_dicoh import Scorer
     from modeling_dicoh.storage.locating import locate
 
     def load(name):
-        if encoder := json.loads((locate(name) / "config.json").read_text()).get("sentence_encoder"):
+        config = json.loads((locate(name) / "config.json").read_text())
+        for encoder in filter(None, [config.get("sentence_encoder"), (config.get("language_model") or {}).get("name")]):
             folder = f"models--{encoder.replace('/', '--')}"
             if not any(USER_CACHE.glob(f"{folder}/snapshots/*/model.safetensors")):
                 (pytest.fail if os.environ.get("CI") else pytest.skip)(f"use --model {name} once, to fetch {encoder}")
@@ -189,6 +190,25 @@ def trained_on_encoder(workshop, sentence_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained-on-encoder")
     train(workshop.dialogues, folder / "head", recipe=chats.encoder_recipe(folder, sentence_encoder), device="cpu")
     return folder / "head"
+
+
+@pytest.fixture(scope="session")
+def byte_model(tmp_path_factory):
+    from language_models import save_language_model
+
+    return save_language_model(tmp_path_factory.mktemp("language-model"))
+
+
+@pytest.fixture(scope="session")
+def trained_with_reader(trained_on_encoder, byte_model, tmp_path_factory):
+    from modeling_dicoh import train
+
+    from language_models import reader_recipe
+
+    folder = tmp_path_factory.mktemp("trained-with-reader")
+    recipe = reader_recipe(folder, byte_model)
+    train(chats.rate_shouting(), folder / "large", recipe=recipe, model=trained_on_encoder, epochs=10, device="cpu")
+    return folder / "large"
 
 
 @pytest.fixture(scope="session")

@@ -74,19 +74,23 @@ def serialize_weights(weights: Mapping[str, Tensor]) -> dict[str, bytes]:
     trained = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in weights.items()}
     shards = {WEIGHTS_FILE: trained}
     if WORD_VECTORS in trained:
-        vectors = trained.pop(WORD_VECTORS)
-        halved = vectors.to(torch.float16)
-        is_exact = torch.equal(halved.to(vectors.dtype), vectors)
-        shards[WORD_VECTORS_FILE] = {WORD_VECTORS: halved if is_exact else vectors}
+        shards[WORD_VECTORS_FILE] = {WORD_VECTORS: trained.pop(WORD_VECTORS)}
 
     files, file_of_tensor, total_size = {}, {}, 0
     for file_name, shard in shards.items():
+        shard = _halve_if_exact(shard)
         files[file_name] = save(shard, metadata={"format": "pt"})
         file_of_tensor.update(dict.fromkeys(shard, file_name))
         total_size += sum(tensor.nbytes for tensor in shard.values())
     index = {"metadata": {"total_size": total_size}, "weight_map": file_of_tensor}
     files[SAFE_WEIGHTS_INDEX_NAME] = (json.dumps(index, indent=2, sort_keys=True) + "\n").encode()
     return files
+
+
+def _halve_if_exact(shard: dict[str, Tensor]) -> dict[str, Tensor]:
+    halved = {name: tensor.to(torch.float16) for name, tensor in shard.items()}
+    is_exact = all(torch.equal(halved[name].to(tensor.dtype), tensor) for name, tensor in shard.items())
+    return halved if is_exact else shard
 
 
 def was_edited(path: Path) -> bool:
@@ -127,7 +131,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     with tempfile.TemporaryDirectory(prefix=".dicoh-partial-", dir=folder) as stage:
         for name, content in files.items():
             staged = Path(stage, name)
-            staged.parent.mkdir(exist_ok=True)
+            staged.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, Path):
                 shutil.copyfile(content, staged)
             else:
@@ -135,7 +139,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
             if (folder / name).is_file():
                 shutil.copymode(folder / name, staged)
         for name in files:
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             Path(stage, name).replace(folder / name)
     for name in outdated:
         (folder / name).unlink(missing_ok=True)

@@ -1,17 +1,21 @@
-"""Fetches and loads a pretrained sentence encoder. It is shared, and is no part of a checkpoint's weights."""
+"""Fetches and loads a sentence encoder or a language model. It is shared, and is no part of a checkpoint's weights."""
 
+import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from torch import Tensor, nn
-from transformers import AutoModel, PreTrainedModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
+from .folder import CARD_FILE, RECORD_FILE, Files
 from .layers import BLOCK_ROWS, Dense
 
 USUAL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
@@ -28,7 +32,7 @@ ENCODER_FILES = (
 
 
 class EncoderError(OSError):
-    """The sentence encoder cannot be had, or is not the one that the head was trained on."""
+    """The pretrained model cannot be had, or is not the one that the head was trained on."""
 
 
 class FrozenEncoder(NamedTuple):
@@ -49,22 +53,18 @@ class TokenDense(Dense):
 
 
 @cache
-def load_encoder(name: str, revision: str | None, device: torch.device) -> FrozenEncoder:
+def load_encoder(name: str, revision: str | None, device: torch.device, layers: int | None = None) -> FrozenEncoder:
     """Load an encoder from a folder or the Hub. Only its first use needs the network.
 
     Args:
         name: A folder or a Hub id.
         revision: The commit to fetch. Without one, or where it is not served, the main branch is fetched.
         device: Where the encoder runs.
+        layers: For a language model, how many of its lower layers to load.
     """
-    is_local = os.path.isdir(name)
-    try:
-        folder = Path(name) if is_local else _find_or_download(name, revision)
-        model = _load_quietly(folder)
-    except MemoryError:
-        raise
-    except Exception as error:  # The Hub's client raises its HTTP library's errors too.
-        raise _explain_failure(name, revision, error) from error
+    with explain_failure(name, revision, "sentence encoder" if layers is None else "language model"):
+        folder = find_folder(name, revision)
+        model = _load_quietly(folder, layers)
 
     digest = sha256()
     for path, weight in sorted(model.named_parameters()):
@@ -73,7 +73,36 @@ def load_encoder(name: str, revision: str | None, device: torch.device) -> Froze
     if device.type == "cpu":
         _use_fast_layers(model)
     model = model.to(device).eval().requires_grad_(False)
-    return FrozenEncoder(model, digest.hexdigest(), folder, None if is_local else folder.name)
+    return FrozenEncoder(model, digest.hexdigest(), folder, None if os.path.isdir(name) else folder.name)
+
+
+@cache
+def load_tokenizer(folder: Path) -> Any:
+    """Load the tokenizer that lies beside a pretrained model, as its makers saved it."""
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # Each kind of tokenizer fails in its own way.
+        raise EncoderError(f"{folder} holds no tokenizer that can be loaded. Check that it is whole") from error
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise EncoderError(f"{folder} holds no tokenizer. Check that it is whole")
+    return tokenizer
+
+
+def bundle(folder: Path, subfolder: str, files: Files) -> None:
+    """Add a pretrained model's files to a checkpoint's, since the path of its folder means nothing elsewhere."""
+    for pattern in ENCODER_FILES:
+        for path in folder.glob(pattern):
+            files[f"{subfolder}/{path.name}"] = path
+    # The card and the record of format version 1 hold the path too.
+    for file_name, spelling in ((CARD_FILE, str(folder)), (RECORD_FILE, json.dumps(str(folder))[1:-1])):
+        content = files.get(file_name)
+        if isinstance(content, bytes):
+            files[file_name] = content.replace(spelling.encode(), folder.name.encode())
+
+
+def find_folder(name: str, revision: str | None) -> Path:
+    """Return the folder of a pretrained model, which is named by its path or its Hub id."""
+    return Path(name) if os.path.isdir(name) else _find_or_download(name, revision)
 
 
 def _find_or_download(name: str, revision: str | None) -> Path:
@@ -93,27 +122,47 @@ def _find_or_download(name: str, revision: str | None) -> Path:
         return _find_or_download(name, None)
 
 
-def _load_quietly(folder: Path) -> PreTrainedModel:
-    had_bars = logging.is_progress_bar_enabled()
+def _load_quietly(folder: Path, layers: int | None) -> PreTrainedModel:
+    had_bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.disable_progress_bar()
     try:
-        return AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32)
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if layers is not None:
+            logging.set_verbosity_error()  # Or it lists the weights of every layer that is left out.
+            config.num_hidden_layers = layers
+            if getattr(config, "layer_types", None):
+                config.layer_types = config.layer_types[:layers]
+        return AutoModel.from_pretrained(
+            folder, config=config, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+        )
     finally:
+        logging.set_verbosity(verbosity)
         if had_bars:
             logging.enable_progress_bar()
 
 
-def _explain_failure(name: str, revision: str | None, error: Exception) -> EncoderError:
+@contextmanager
+def explain_failure(name: str, revision: str | None, kind: str) -> Iterator[None]:
+    """Turn any failure to fetch or load a pretrained model of some ``kind`` into one line with its remedy."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # The Hub's client raises its HTTP library's errors too.
+        raise _make_error(name, revision, kind, error) from error
+
+
+def _make_error(name: str, revision: str | None, kind: str, error: Exception) -> EncoderError:
     if os.path.isabs(name) and not os.path.isdir(name):
-        return EncoderError(f"the sentence encoder {name} is not on this machine. Put its folder back there")
+        return EncoderError(f"the {kind} {name} is not on this machine. Put its folder back there")
     cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
     if os.path.isdir(name):
-        return EncoderError(f"the sentence encoder {name} could not be loaded ({cause}). Check that it is whole")
+        return EncoderError(f"the {kind} {name} could not be loaded ({cause}). Check that it is whole")
     command = f'hf download {name} --include "*.json" --include "model.safetensors"'
     if revision:
         command += f" --revision {revision}"
     return EncoderError(
-        f"the sentence encoder {name} is not on this machine and could not be loaded ({cause}). "
+        f"the {kind} {name} is not on this machine and could not be loaded ({cause}). "
         f"With a network, run: {command}; its cache folder can be copied to a machine without one"
     )
 

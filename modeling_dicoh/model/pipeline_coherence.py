@@ -71,14 +71,15 @@ class DialogueCoherencePipeline(Pipeline):
                 lines.append((turn.tool_result, TOOL_SPEAKER))
             lines.append((turn.text, speaker))
 
-        input_ids, speaker_ids = [], []
         # The model refuses a dialogue without words, so it gets a stand-in whose score is not used.
-        for text, speaker in lines or [("", UNNAMED)]:
+        lines = lines or [("", UNNAMED)]
+        input_ids, speaker_ids = [], []
+        for text, speaker in lines:
             ids = [*self._tokenize(text), self.model.config.newline_token_id]
             input_ids += ids
             speaker_ids += [speaker] * len(ids)
         tensors = {"input_ids": torch.tensor([input_ids]), "speaker_ids": torch.tensor([speaker_ids])}
-        return {**tensors, "read": Conversation(list(turns))}
+        return {**tensors, "read": Conversation(list(turns)), "lines": Conversation([text for text, _ in lines])}
 
     def _tokenize(self, text: str) -> list[int]:
         assert self.tokenizer is not None
@@ -87,8 +88,11 @@ class DialogueCoherencePipeline(Pipeline):
         return self.tokenizer(line)["input_ids"] or [self.model.config.unk_token_id]
 
     def _forward(self, inputs: dict[str, Any]) -> dict[str, Any]:  # type: ignore[override]
-        speakers = {"speaker_ids": inputs["speaker_ids"]} if self._has_signals else {}
-        output = self.model(inputs["input_ids"], **speakers)
+        extras = {"speaker_ids": inputs["speaker_ids"]} if self._has_signals else {}
+        if getattr(self.model, "reader", None):
+            batched = inputs["lines"] if isinstance(inputs["lines"], list) else [inputs["lines"]]
+            extras["texts"] = [text for lines in batched for text in lines.messages]
+        output = self.model(inputs["input_ids"], **extras)
         names = ("logits", "turn_scores", "act_logits", "reason_logits")
         tensors = {name: output[name] for name in names if name in output}
         return tensors | {"read": inputs["read"]}

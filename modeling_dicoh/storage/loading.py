@@ -12,6 +12,7 @@ from dataset_scripts.errors import InputError, first_line
 
 from ..model import MODEL_OF_TYPE, DiCohForCoherence
 from ..model.folder import WEIGHTS_FILE, WORD_VECTORS, WORD_VECTORS_FILE
+from ..model.frozen_encoder import load_tokenizer
 from ..model.saving import CompleteFolderModel
 from ..model.tokenizer_files import VOCABULARY_FILE
 from ..tokenization.subwords import build_subword_tokenizer
@@ -86,6 +87,8 @@ def _load_model(folder: Path) -> CompleteFolderModel:
 def _load_tokenizer(model: CompleteFolderModel, folder: Path) -> PreTrainedTokenizerFast:
     if isinstance(model, DiCohForCoherence):
         pretrained = model.encoder.fetch_pretrained()  # Now, so that a failure comes before any work.
+        if model.reader:
+            load_tokenizer(model.reader.load_frozen().folder)
         if pretrained and is_shipped(folder):  # These leave out their encoder's tokenizer, to keep the package small.
             model.borrowed_tokenizer, _ = build_subword_tokenizer(pretrained)
             return model.borrowed_tokenizer

@@ -37,11 +37,12 @@ def migrate_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def hide_local_path(recipe: dict[str, Any]) -> dict[str, Any]:
-    """Name a recipe's local encoder by its folder alone, since a record may be published."""
-    encoder = recipe["model"].get("sentence_encoder")
-    if not (encoder and os.path.isabs(encoder)):
-        return recipe
-    return recipe | {"model": recipe["model"] | {"sentence_encoder": Path(encoder).name}}
+    """Name a recipe's local pretrained models by their folders alone, since a record may be published."""
+    model = dict(recipe["model"])
+    for setting in ("sentence_encoder", "language_model"):
+        if os.path.isabs(model.get(setting) or ""):
+            model[setting] = Path(model[setting]).name
+    return recipe | {"model": model}
 
 
 def find_record(model: CompleteFolderModel) -> RunRecord | None:

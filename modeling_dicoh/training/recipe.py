@@ -47,6 +47,9 @@ class Architecture(Settings):
     multilingual: bool = False
     edge_words: PositiveInt | None = None
     signals: bool = False  # Stands for the config's `mark_ids` and `reason_labels`.
+    language_model: Annotated[str, Field(min_length=1)] | None = None
+    window_tokens: Annotated[int, Field(ge=16)] = 512
+    reader_share: Share = 0.6
 
     @field_validator("multilingual")
     @classmethod
@@ -125,6 +128,7 @@ class Recipe(Schedule):
     window: tuple[AtLeastTwo, AtLeastTwo] | None = None
     corpus_passes: dict[str, PositiveFloat] = {}
     ratings_only: list[str] = []
+    reader_only: bool = False
 
     wrong_replies: WrongReplies = WrongReplies()
     failures: Failures = Failures()

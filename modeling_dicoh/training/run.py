@@ -122,9 +122,15 @@ def _load_coherence_task(
     options: ReadOptions | None,
     follows_encoder: bool,
 ) -> CoherenceTask:
+    if recipe.reader_only and not (start and (start.model.reader or recipe.model.language_model)):
+        raise InputError(
+            "the recipe trains only a reader, beside a finished head. Add --model accurate, and name a language_model."
+        )
     corpora = load_corpora(inputs, recipe, options)
     acts: list[str] = []
-    if recipe.acts:
+    if recipe.reader_only and start:
+        acts = start.model.config.act_labels
+    elif recipe.acts:
         acts = sorted(set().union(*(corpus.acts for corpus in corpora)))
         if not acts and recipe.model.head == "paper":
             logger.warning("The dialogues have no act labels, so this trains S-DiCoh: the coherence loss alone.")

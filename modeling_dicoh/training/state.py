@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from dataset_scripts.errors import InputError, first_line
 
-from ..model.folder import WORD_VECTORS
 from ..storage.record import migrate_settings
 
 STATE_FILE = "training-state.safetensors"
@@ -37,14 +36,17 @@ class Progress:
         return max(reversed(self.epochs), key=lambda epoch: epoch["accuracy"])
 
 
+def _select_frozen_weights(model: nn.Module) -> dict[str, Tensor]:
+    return {name: parameter.detach() for name, parameter in model.named_parameters() if not parameter.requires_grad}
+
+
 def copy_trained_weights(model: nn.Module) -> dict[str, Tensor]:
-    frozen = [name for name, parameter in model.named_parameters() if not parameter.requires_grad]
+    frozen = _select_frozen_weights(model)
     return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items() if name not in frozen}
 
 
 def set_trained_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
-    frozen = {name: tensor for name, tensor in model.state_dict().items() if name == WORD_VECTORS}
-    model.load_state_dict(frozen | weights)
+    model.load_state_dict(_select_frozen_weights(model) | weights)
 
 
 def save_state(

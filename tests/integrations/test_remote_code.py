@@ -55,13 +55,13 @@ def release(request, monkeypatch):
     return request.param
 
 
-def test_checkpoints_work_without_this_package(dicoh, hub, release, trained_on_encoder, tmp_path):
+def test_checkpoints_work_without_this_package(dicoh, hub, release, trained_with_reader, tmp_path):
     assert dicoh("push", ROOT / "tests/formats/1/turn", "me/older").status == 0
-    assert dicoh("push", trained_on_encoder, "me/on-encoder").status == 0
-    sources = [str(shutil.copytree(DEFAULT_CHECKPOINT, tmp_path / "copy")), "me/older", "me/on-encoder"]
+    assert dicoh("push", trained_with_reader, "me/on-encoders").status == 0
+    sources = [str(shutil.copytree(DEFAULT_CHECKPOINT, tmp_path / "copy")), "me/older", "me/on-encoders"]
     weigher = PairScorer.from_pretrained(ROOT / "tests/formats/1/weighting")
     weigher.save_pretrained(tmp_path / "weigher")
-    chat = messages(orders()[0]["utterances"])
+    chat = messages([text.lower() for text in orders()[0]["utterances"]])  # As a reader's tokens spell it.
 
     output = subprocess.check_output(
         [sys.executable, "-c", WITHOUT_THE_PACKAGE],

@@ -58,6 +58,16 @@ def orders():
     ]
 
 
+def rate_shouting():
+    """Exchanges whose reply is broken when it is in capitals, which an uncased encoder cannot see."""
+    records = []
+    for drink, size, day, opening in product(DRINKS, SIZES, DAYS, ("Hello,", "Yes,", "Thanks,", "Any", "One")):
+        request, reply = f"{opening} {size} {drink} for {day}?", f"one {drink}, ready on {day}."
+        records.append({"utterances": [request, reply], "turn_ratings": [None, 1]})
+        records.append({"utterances": [request, reply.upper()], "turn_ratings": [None, 0]})
+    return records
+
+
 def messages(utterances):
     return [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(utterances)]
 

@@ -21,7 +21,7 @@ def check_format_version(version: int) -> None:
 
 def choose_format_version(config: PretrainedConfig) -> int:
     """Return the oldest version that can hold a model, so that as many releases as possible open it."""
-    return 2 if getattr(config, "pooling", "mean") == "mean" else 3
+    return 2 if getattr(config, "pooling", "mean") == "mean" and not getattr(config, "language_model", None) else 3
 
 
 class DiCohConfig(PretrainedConfig):
@@ -54,6 +54,9 @@ class DiCohConfig(PretrainedConfig):
         reason_labels: The reasons that the turn head can give for a break. Empty for a head that gives none.
         threshold: A reply that scores below this is a break. Training fits it.
         pooling: Whether the encoder's sentence vector is the ``"mean"`` of its states or the first, ``"cls"``.
+        language_model: The frozen causal model of the reader, if there is one: its ``name``, ``revision``, ``sha256``
+            and ``width``, the number of ``layers`` that are run, its ``window_tokens`` and ``opening_token_id``.
+        reader_share: The reader's share of each reply's logit. The rest is the turn head's.
 
     Example:
         >>> DiCohConfig(vocab_size=1000, act_labels=["inform", "question"]).head
@@ -91,6 +94,8 @@ class DiCohConfig(PretrainedConfig):
         reason_labels: Sequence[str] = (),
         threshold: float = UNFITTED_THRESHOLD,
         pooling: str = "mean",
+        language_model: Mapping[str, Any] | None = None,
+        reader_share: float = 0.6,
         **kwargs: Any,
     ) -> None:
         check_format_version(format_version)
@@ -100,6 +105,8 @@ class DiCohConfig(PretrainedConfig):
             raise ValueError(f"pooling is {pooling!r}. Use one of: {', '.join(POOLINGS)}.")
         if not 0 <= threshold <= 1:
             raise ValueError(f"threshold is {threshold!r}. Use a number from 0 to 1.")
+        if language_model and not (sentence_encoder and mark_ids is not None):
+            raise ValueError("a language_model needs a sentence_encoder and the failure signals.")
         self.vocab_size = vocab_size
         self.embedding_size = embedding_size
         self.utterance_hidden_size = utterance_hidden_size
@@ -126,6 +133,8 @@ class DiCohConfig(PretrainedConfig):
         self.reason_labels = list(reason_labels)
         self.threshold = threshold
         self.pooling = pooling
+        self.language_model = dict(language_model) if language_model else None
+        self.reader_share = reader_share
         # One label makes the stock text-classification pipeline apply a sigmoid.
         kwargs.setdefault("id2label", {0: "coherent"})
         kwargs.setdefault("label2id", {"coherent": 0})

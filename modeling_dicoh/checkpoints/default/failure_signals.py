@@ -21,6 +21,7 @@ from .word_overlap import (
     WordOverlap,
 )
 
+REPLY_FEATURES = FORM_FEATURES + PHRASE_FEATURES + EDIT_FEATURES + RECENT_TURNS
 TOOL_FEATURES = SOURCE_FEATURES + 3
 
 
@@ -53,6 +54,13 @@ def gather_evidence(batch: PackedDialogues, config: DiCohConfig) -> Evidence:
     return Evidence(form.measure(), phrases, is_same & (back <= places[:, None]), given[latest], follows_tool)
 
 
+def describe_replies(evidence: Evidence, replies: Tensor, turns: Tensor, earlier: Tensor, edits: Tensor) -> Tensor:
+    """Return each reply's form, repeats, edits and speaker at its turn: ``(replies, REPLY_FEATURES)``."""
+    is_same_speaker = evidence.is_same_speaker[turns]
+    phrases = evidence.phrases.features(replies, turns, earlier, is_same_speaker)
+    return torch.cat([embedding(replies, evidence.forms), phrases, edits, is_same_speaker[:, :RECENT_TURNS]], dim=1)
+
+
 class FailureSignals(nn.Module):
     """Turns the evidence into terms that the turn head adds to its hidden layers."""
 
@@ -60,7 +68,7 @@ class FailureSignals(nn.Module):
         super().__init__()
         hidden = config.turn_hidden_size
         self.form = Dense(FORM_FEATURES, hidden)
-        self.inner = Dense(FORM_FEATURES + PHRASE_FEATURES + EDIT_FEATURES + RECENT_TURNS + TOOL_FEATURES, hidden // 2)
+        self.inner = Dense(REPLY_FEATURES + TOOL_FEATURES, hidden // 2)
         self.outer = Dense(hidden // 2, hidden)
 
     def silence(self) -> None:
@@ -72,9 +80,7 @@ class FailureSignals(nn.Module):
         self, evidence: Evidence, replies: Tensor, turns: Tensor, earlier: Tensor, edits: Tensor, tools: Tensor
     ) -> Tensor:
         """Return the term for each reply at its turn. ``edits`` and ``tools`` are the features of those names."""
-        is_same_speaker = evidence.is_same_speaker[turns]
-        phrases = evidence.phrases.features(replies, turns, earlier, is_same_speaker)
-        features = [embedding(replies, evidence.forms), phrases, edits, is_same_speaker[:, :RECENT_TURNS], tools]
+        features = [describe_replies(evidence, replies, turns, earlier, edits), tools]
         return self.outer(gelu(self.inner(torch.cat(features, dim=1).to(self.inner.weight.dtype))))
 
 

@@ -1,8 +1,9 @@
 """DiCoh as a Transformers model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from .encoder import Encoder, Utterances
 from .folder import REQUIREMENTS, REQUIREMENTS_FILE, Files
 from .packing import PackedDialogues, pack_lines, pad
 from .paper_head import INITIAL_GAMMA, LearnedLossWeights, PaperHead, act_loss, margin_loss
+from .reader import Reader
 from .saving import CompleteFolderModel, list_code_files
 from .sentence_encoder import SentenceEncoder
 from .turn_head import TurnHead
@@ -23,6 +25,7 @@ from .utterance_encoder import UtteranceEncoder
 from .failure_signals import FailureSignals  # noqa: F401
 from .form_signals import FormSignals  # noqa: F401
 from .frozen_encoder import load_encoder  # noqa: F401
+from .language_model import Reply  # noqa: F401
 from .layers import Dense  # noqa: F401
 from .licence import choose_licence  # noqa: F401
 from .messages import Turn  # noqa: F401
@@ -103,6 +106,7 @@ class DiCohForCoherence(CompleteFolderModel):
         super().__init__(config)
         self.encoder = choose_encoder(config)(config)
         self.head = HEADS[config.head](config)
+        self.reader = Reader(config) if config.language_model else None
         self.act_head: nn.Linear | None = None
         self.loss_weights: LearnedLossWeights | None = None
         if config.act_labels:
@@ -117,10 +121,14 @@ class DiCohForCoherence(CompleteFolderModel):
     def set_source(self, folder: Path) -> None:
         super().set_source(folder)
         self.encoder.set_source(folder.absolute())
+        if self.reader:
+            self.reader.set_source(folder.absolute())
 
     def _complete_files(self, files: Files, config: Any) -> None:
         files[REQUIREMENTS_FILE] = REQUIREMENTS
         self.encoder.complete_files(files, config)
+        if self.reader:
+            self.reader.complete_files(files, config)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear | nn.LSTM | nn.LayerNorm | nn.Embedding):
@@ -141,6 +149,7 @@ class DiCohForCoherence(CompleteFolderModel):
         act_labels: Tensor | None = None,
         return_dict: bool = True,
         speaker_ids: Tensor | None = None,
+        texts: Sequence[str] | None = None,
     ) -> DiCohOutput | tuple[Tensor, ...]:
         """Score dialogues that were tokenized with one utterance a line.
 
@@ -153,13 +162,17 @@ class DiCohForCoherence(CompleteFolderModel):
             return_dict: Whether to return a :class:`DiCohOutput` or a tuple.
             speaker_ids: ``(dialogues, tokens)``, the number of each token's speaker, from 1. Without them, or at 0,
                 two speakers take turns. A line of -1 is no turn: it is what tools returned before the next line.
+            texts: For a model with a reader, every line that holds words as it was written, row after row. Without
+                them, its language model reads what the tokens spell.
         """
         is_word = (input_ids != self.config.newline_token_id) & (input_ids != self.config.pad_token_id)
         if attention_mask is not None:
             is_word &= attention_mask.bool()
         batch = pack_lines(input_ids, is_word, speaker_ids)
+        if texts is not None and len(texts) != len(batch.utterance_lengths):
+            raise ValueError(f"{len(texts)} texts for {len(batch.utterance_lengths)} lines. Give one for each line.")
         lengths = batch.dialogue_lengths
-        packed = self.forward_packed(batch)
+        packed = self.forward_packed(batch._replace(texts=texts))
 
         fields = dict(packed)
         if (attention := packed.word_attention) is not None:
@@ -184,7 +197,13 @@ class DiCohForCoherence(CompleteFolderModel):
     def forward_packed(self, batch: PackedDialogues) -> DiCohOutput:
         """Score a ``batch`` that ``packing.pack`` made, encoding each distinct utterance once."""
         utterances = self.encoder(batch)
-        fields = self.head(utterances, batch)
+        if self.reader:
+            if batch.texts is None:
+                batch = batch._replace(texts=cast(SentenceEncoder, self.encoder).spell(batch))
+            turns = torch.arange(len(batch.turns), device=batch.turns.device)
+            fields = self.head(utterances, batch, self.reader(batch, turns))
+        else:
+            fields = self.head(utterances, batch)
         return DiCohOutput(
             **fields,
             score=fields["logits"][:, 0].sigmoid(),

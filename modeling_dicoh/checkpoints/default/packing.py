@@ -26,9 +26,13 @@ class PackedDialogues(NamedTuple):
     dialogue_lengths: Tensor  # (dialogues,)
     speakers: Tensor | None = None  # (turns,) each turn's speaker, numbered within its dialogue
     tool_results: Tensor | None = None  # (turns,) the "utterance" that tools returned just before the turn
+    texts: Sequence[str] | None = None  # The distinct utterances as they were written, for a language model.
 
     def to(self, device: torch.device) -> "PackedDialogues":
-        return self._replace(**{name: part.to(device) for name, part in self._asdict().items() if part is not None})
+        tensors: dict[str, Any] = {
+            name: part.to(device) for name, part in self._asdict().items() if torch.is_tensor(part)
+        }
+        return self._replace(**tensors)
 
 
 class UtteranceIndex(dict[Utterance, int], Generic[Utterance]):
@@ -59,8 +63,8 @@ def pack(
     return PackedDialogues(words, utterance_lengths, turns, dialogue_lengths)
 
 
-def number_turns(dialogues: Iterable[Turns], index: UtteranceIndex[str]) -> tuple[Tensor, ...]:
-    """Return the fields of a batch from ``turns`` on, with speakers and tool results. New texts join ``index``."""
+def number_turns(dialogues: Iterable[Turns], index: UtteranceIndex[str]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Return the fields of a batch from ``turns`` to ``tool_results``. New texts join ``index``."""
     numbered, speakers, tool_results = [], [], []
     for turns in dialogues:
         numbered.append([index[turn.text] for turn in turns])
@@ -70,10 +74,10 @@ def number_turns(dialogues: Iterable[Turns], index: UtteranceIndex[str]) -> tupl
 
 
 def pack_turns(dialogues: Iterable[Turns], tokenize: Callable[[list[str]], Sequence[Sequence[int]]]) -> PackedDialogues:
-    """Pack dialogues as :func:`pack` does, with their speakers and tool results."""
+    """Pack dialogues as :func:`pack` does, with their speakers, tool results and texts."""
     index: UtteranceIndex[str] = UtteranceIndex()
-    fields = number_turns(dialogues, index)
-    return PackedDialogues(*flatten(tokenize(list(index))), *fields)
+    fields, texts = number_turns(dialogues, index), list(index)
+    return PackedDialogues(*flatten(tokenize(texts)), *fields, texts)
 
 
 def pack_lines(input_ids: Tensor, is_word: Tensor, speaker_ids: Tensor | None = None) -> PackedDialogues:

@@ -1,7 +1,7 @@
 """The encoder that reads subwords: a frozen pretrained sentence encoder, and one trained layer."""
 
-import json
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ from torch.nn.functional import gelu, normalize
 
 from .configuration_dicoh import DiCohConfig
 from .encoder import COSINE_SCALE, Encoder, Utterances
-from .folder import CARD_FILE, ENCODER_FOLDER, RECORD_FILE, Files
-from .frozen_encoder import ENCODER_FILES, EncoderError, FrozenEncoder, load_encoder
+from .folder import ENCODER_FOLDER, Files
+from .frozen_encoder import EncoderError, FrozenEncoder, bundle, load_encoder, load_tokenizer
 from .layers import Dense, join_in_order
 from .packing import PackedDialogues, flatten, offsets_in, pad, starts_of, sum_within
 
@@ -22,6 +22,7 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384
 # The sentence vector; and from the middle layer, where form is still visible, the mean, first and last states.
 VIEWS = 4
 BUNDLED = f"./{ENCODER_FOLDER}"  # How a saved config names an encoder that lies in the checkpoint's folder.
+LOOSE_SPACE = re.compile(r" (?=[.,!?;:)])|(?<=\() |(?<=\w) (?=' \w)|(?<=\w ') (?=\w)")
 
 
 class SentenceEncoder(Encoder):
@@ -68,16 +69,8 @@ class SentenceEncoder(Encoder):
         if not os.path.isabs(self.name):
             config.encoder_revision = config.encoder_revision or self._loaded_revision
             return
-        folder = self.fetch_pretrained()
-        for pattern in ENCODER_FILES:
-            for path in folder.glob(pattern):
-                files[f"{ENCODER_FOLDER}/{path.name}"] = path
+        bundle(self.fetch_pretrained(), ENCODER_FOLDER, files)
         config.sentence_encoder = BUNDLED
-        # The card and the record of format version 1 hold the path too.
-        for file_name, spelling in ((CARD_FILE, self.name), (RECORD_FILE, json.dumps(self.name)[1:-1])):
-            content = files.get(file_name)
-            if isinstance(content, bytes):
-                files[file_name] = content.replace(spelling.encode(), folder.name.encode())
 
     def load_frozen(self) -> FrozenEncoder:
         """Return the pretrained encoder, fetching it on first use."""
@@ -88,6 +81,12 @@ class SentenceEncoder(Encoder):
             )
         self._loaded_revision = frozen.revision
         return frozen
+
+    def spell(self, batch: PackedDialogues) -> list[str]:
+        """Return the text of each utterance, as far as its tokens tell it. Its case and spacing may be lost."""
+        utterances = [tokens.tolist() for tokens in batch.words.split(batch.utterance_lengths.tolist())]
+        texts = load_tokenizer(self.fetch_pretrained()).backend_tokenizer.decode_batch(utterances)
+        return [LOOSE_SPACE.sub("", text) for text in texts]
 
     def forward(self, batch: PackedDialogues) -> Utterances:
         encode = self.cache or self.encode

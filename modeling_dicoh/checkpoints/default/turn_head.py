@@ -11,8 +11,8 @@ from .configuration_dicoh import DiCohConfig
 from .encoder import COSINE_SCALE, Utterances
 from .failure_signals import Evidence, FailureSignals, compare_with_tools, gather_evidence
 from .layers import CausalLSTM, Dense, apply_in_blocks
-from .packing import PackedDialogues, offsets_in, starts_of, sum_within
-from .word_overlap import CONTEXT_TURNS, EDIT_FEATURES, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap
+from .packing import PackedDialogues, starts_of, sum_within
+from .word_overlap import EDIT_FEATURES, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap, find_earlier_utterances
 
 
 class Reading(NamedTuple):
@@ -37,15 +37,6 @@ def _take_cosines(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) ->
             return (left @ right.T)[rows[:, None], columns]
     chosen = embedding(rows, left)
     return torch.stack([(chosen * embedding(column, right)).sum(dim=1) for column in columns.unbind(dim=1)], dim=1)
-
-
-def _find_earlier_utterances(batch: PackedDialogues) -> Tensor:
-    """Return the utterances that precede each turn, the latest first, with -1 before its dialogue's opening."""
-    device = batch.turns.device
-    back = torch.arange(1, CONTEXT_TURNS + 1, device=device)
-    earlier_turns = (torch.arange(len(batch.turns), device=device)[:, None] - back).clamp(min=0)
-    is_before_opening = back > offsets_in(batch.dialogue_lengths)[:, None]
-    return batch.turns[earlier_turns].masked_fill(is_before_opening, -1)
 
 
 class TurnHead(nn.Module):
@@ -76,12 +67,20 @@ class TurnHead(nn.Module):
         self.calibration: Tensor
         self.register_buffer("calibration", torch.zeros(2))
 
-    def forward(self, utterances: Utterances, batch: PackedDialogues) -> dict[str, Tensor]:
-        """Return each turn's score and the logit of their geometric mean, as fields of the model's output."""
+    def forward(
+        self, utterances: Utterances, batch: PackedDialogues, reader_logits: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """Return each turn's score and the logit of their geometric mean, as fields of the model's output.
+
+        A model that has a reader gives its logit for each turn, which is blended with the head's own.
+        """
         reading = self.read(utterances, batch)
         turns = torch.arange(len(batch.turns), device=batch.turns.device)
         verdicts = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
-        turn_logits = self.calibration[0].exp() * verdicts[:, 0] + self.calibration[1]
+        turn_logits = verdicts[:, 0]
+        if reader_logits is not None:
+            turn_logits = turn_logits.lerp(reader_logits, self.config.reader_share)
+        turn_logits = self.calibration[0].exp() * turn_logits + self.calibration[1]
         openings = starts_of(batch.dialogue_lengths)
         turn_logits = turn_logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
 
@@ -101,7 +100,7 @@ class TurnHead(nn.Module):
             evidence = gather_evidence(batch, self.config)
             vectors = vectors + self.failures.form(evidence.forms.to(means.dtype))
         topics = nn.functional.pad(apply_in_blocks(self._make_topics, means), (0, 0, 0, 1))
-        earlier = _find_earlier_utterances(batch)
+        earlier = find_earlier_utterances(batch)
 
         # Rolling gives an opening the end of another dialogue as its context; `judge_openings` replaces its logit.
         states = self.dropout(self.dialogue(vectors, batch.turns, batch.dialogue_lengths)).roll(1, dims=0)

@@ -74,6 +74,15 @@ class UseIndex:
         return lags * (lags <= reach[:, None])
 
 
+def find_earlier_utterances(batch: PackedDialogues) -> Tensor:
+    """Return the utterances that precede each turn, the latest first, with -1 before its dialogue's opening."""
+    device = batch.turns.device
+    back = torch.arange(1, CONTEXT_TURNS + 1, device=device)
+    earlier_turns = (torch.arange(len(batch.turns), device=device)[:, None] - back).clamp(min=0)
+    is_before_opening = back > offsets_in(batch.dialogue_lengths)[:, None]
+    return batch.turns[earlier_turns].masked_fill(is_before_opening, -1)
+
+
 class WordOverlap(UseIndex):
     """Compares the words of replies with those of their contexts. Unknown words match nothing."""
 

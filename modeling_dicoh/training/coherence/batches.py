@@ -92,7 +92,7 @@ class BatchMaker:
             return torch.tensor(rows, dtype=torch.long, device=device).view(-1, 2)
 
         return TrainingBatch(
-            dialogues=PackedDialogues(words, lengths, *turn_fields).to(device),
+            dialogues=PackedDialogues(words, lengths, *turn_fields, list(draft.utterances)).to(device),
             opens=torch.tensor([example.opens for example in step.examples], device=device),
             pairs=to_table(draft.pairs),
             acts=torch.tensor([self.act_ids.get(turn.act, NO_ACT) for turn in turns], device=device),

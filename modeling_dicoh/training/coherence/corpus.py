@@ -113,11 +113,11 @@ def build_corpus(
     if len(validation) > recipe.validation_dialogues:
         validation = Random(0).sample(validation, recipe.validation_dialogues)
     pairs: PairsByKind = {}
-    for kind in recipe.perturbations:
+    for kind in () if recipe.reader_only else recipe.perturbations:
         count = recipe.validation_perturbations
         pairs[kind] = list(make_pair_groups(validation, kind, count=count, whole_turns=recipe.whole_turns))
     utterances = [dialogue.utterances for dialogue in train]
-    ratings_only = name in recipe.ratings_only
+    ratings_only = recipe.reader_only or name in recipe.ratings_only
     return Corpus(name, utterances, pairs, None, too_short, fingerprint_corpus(dialogues), rated, ratings_only)
 
 
@@ -153,6 +153,10 @@ def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
     for corpus in corpora:
         if not corpus.train:
             raise InputError(f"{corpus.name}: no dialogues to train on (a test split is never trained on). {remedy}")
+        if recipe.reader_only and not corpus.rating_count:
+            raise InputError(
+                f"{corpus.name}: it has no turn ratings, and a reader learns only from those. Leave it out."
+            )
         if corpus.name in recipe.ratings_only and not corpus.rating_count:
             raise InputError(
                 f"{corpus.name}: it has no turn ratings to learn from. Take it out of ratings_only in the recipe."

@@ -1,4 +1,4 @@
-"""Computes the loss of a training batch, for either head."""
+"""Computes the loss of a training batch, for either head or for the reader."""
 
 from typing import NamedTuple, cast
 
@@ -11,6 +11,7 @@ from dataset_scripts.ratings import DOUBTFUL
 from ...model import DiCohForCoherence
 from ...model.packing import offsets_in, starts_of, sum_within
 from ...model.paper_head import NO_ACT
+from ...model.reader import Reader
 from ...model.turn_head import Reading, TurnHead
 from ..recipe import Recipe
 from .batches import TrainingBatch
@@ -80,12 +81,12 @@ class TurnObjective(nn.Module):
         lengths = dialogues.dialogue_lengths
         rows = torch.repeat_interleave(lengths)  # (turns,) the dialogue of each turn
         is_original = rows < len(batch.opens)
-        replies = torch.arange(len(rows), device=rows.device)[is_original & (offsets_in(lengths) > 0)]
-        rated = replies[~batch.ratings[replies].isnan()]
-        rating_losses = binary_cross_entropy_with_logits(verdicts.turns[rated], batch.ratings[rated], reduction="none")
+        replies, rated = _find_replies(batch)
 
         losses = {} if batch.ratings_only else self._compute_made_up_losses(batch, reading, verdicts, replies)
-        losses["ratings"] = rating_losses.sum() / max(len(rated), FEW_RATINGS)
+        losses["ratings"] = _compute_rating_loss(verdicts.turns[rated], batch.ratings[rated])
+        if self.model.reader:
+            losses["ratings"] = losses["ratings"] + _compute_reader_loss(self.model.reader, batch)
         if head.reasons:
             # Real replies and made-up ones count alike, however few the real ones are.
             parts = (replies, slice(len(rows), None))
@@ -123,6 +124,37 @@ class TurnObjective(nn.Module):
             "retrieval": _compute_retrieval_loss(reading, batch.dialogues.turns, true_replies),
             "openings": _compute_balanced_loss(verdicts.openings[true_openings], verdicts.openings[replies]),
         }
+
+
+class ReaderObjective(nn.Module):
+    """Computes the reader's loss on rated replies, and freezes the rest of the model."""
+
+    def __init__(self, model: DiCohForCoherence) -> None:
+        super().__init__()
+        self.model = model.requires_grad_(False)
+        self.reader = cast(Reader, model.reader).requires_grad_(True)
+
+    def forward(self, batch: TrainingBatch) -> Tensor:
+        return _compute_reader_loss(self.reader, batch)
+
+
+def _find_replies(batch: TrainingBatch) -> tuple[Tensor, Tensor]:
+    """Return the turns of the originals but their first, and those of them that are rated."""
+    places = offsets_in(batch.dialogues.dialogue_lengths[: len(batch.opens)])
+    replies = places.nonzero()[:, 0]
+    return replies, replies[~batch.ratings[replies].isnan()]
+
+
+def _compute_rating_loss(logits: Tensor, ratings: Tensor) -> Tensor:
+    return binary_cross_entropy_with_logits(logits, ratings, reduction="sum") / max(len(ratings), FEW_RATINGS)
+
+
+def _compute_reader_loss(reader: Reader, batch: TrainingBatch) -> Tensor:
+    """Return the reader's own loss. Trained on the blend, it would trust a head that knows the ratings by heart."""
+    _, rated = _find_replies(batch)
+    if not len(rated):
+        return 0 * reader.output.bias.sum()
+    return _compute_rating_loss(reader(batch.dialogues, rated), batch.ratings[rated])
 
 
 def _judge_batch(head: TurnHead, reading: Reading, batch: TrainingBatch) -> Verdicts:

@@ -21,6 +21,7 @@ from ...tokenization.glove import load_glove
 from ...tokenization.subwords import build_subword_tokenizer
 from ..recipe import Recipe
 from .encoder_usage import Usage, find_usage
+from .language_models import describe_language_model
 
 logger = logging.getLogger(__name__)
 ACT_WEIGHTS = ("act_head.", "loss_weights.")
@@ -41,10 +42,22 @@ def _describe_signals(tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
 
 
 def _list_settings(recipe: Recipe, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
-    settings = recipe.model.model_dump()
+    settings = recipe.model.model_dump(exclude={"window_tokens"})
     if settings.pop("signals"):
         settings |= _describe_signals(tokenizer)
-    return settings
+    return _add_reader(settings | {"language_model": None}, recipe)
+
+
+def _add_reader(settings: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
+    """Return a config's entries with the reader that a recipe asks for, if it asks for one."""
+    if not recipe.model.language_model:
+        return settings
+    if not (settings["sentence_encoder"] and settings.get("mark_ids")):
+        raise InputError(
+            "a language_model goes beside a turn head with a sentence_encoder and signals, as in accurate."
+        )
+    language_model = describe_language_model(recipe.model.language_model, recipe.model.window_tokens)
+    return settings | {"language_model": language_model, "reader_share": recipe.model.reader_share}
 
 
 def create_model(
@@ -85,10 +98,14 @@ def _create_on_frozen_encoder(
     return DiCohForCoherence(config), tokenizer
 
 
+def _identify_reading(language_model: dict[str, Any]) -> tuple[str, int]:
+    return language_model["sha256"], language_model["window_tokens"]
+
+
 def continue_model(
     start: DiCohForCoherence, tokenizer: PreTrainedTokenizerFast, recipe: Recipe, acts: Sequence[str]
 ) -> DiCohForCoherence:
-    """Return a checkpoint's model, with an act head that fits the new dialogues and any signals that it lacked."""
+    """Return a checkpoint's model, with an act head that fits the new dialogues and any parts that it lacked."""
     if start.config.head != recipe.model.head:
         raise InputError(
             f"the checkpoint has the {start.config.head} head and the recipe trains the {recipe.model.head} head. "
@@ -105,6 +122,10 @@ def continue_model(
         kept = {name: tensor for name, tensor in kept.items() if not name.startswith(ACT_WEIGHTS)}
     if recipe.model.signals and not start.config.has_signals:
         settings |= _describe_signals(tokenizer)
+    settings = _add_reader(settings, recipe)
+    if start.reader and _identify_reading(settings["language_model"]) != _identify_reading(start.reader.settings):
+        logger.info("The recipe's language model or window is not the checkpoint's, so its reader starts afresh.")
+        kept = {name: tensor for name, tensor in kept.items() if not name.startswith("reader.")}
 
     torch.manual_seed(recipe.seed)
     model = DiCohForCoherence(DiCohConfig.from_dict(settings))

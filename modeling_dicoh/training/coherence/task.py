@@ -21,7 +21,7 @@ from .batches import BatchMaker, TrainingBatch
 from .calibration import calibrate
 from .corpus import Corpus, digest_corpora
 from .epochs import Step, plan_epoch
-from .objectives import PaperObjective, TurnObjective
+from .objectives import PaperObjective, ReaderObjective, TurnObjective
 from .threshold import count_rarer_kind, report_threshold
 
 CHANCE = 50.0  # The accuracy where validation has nothing to compare. The last epoch is then kept.
@@ -35,7 +35,9 @@ class CoherenceTask:
         self.model, self.tokenizer = scorer.model, scorer.tokenizer
         self.model.get_input_embeddings().requires_grad_(False)
         self.objective: nn.Module = PaperObjective(self.model)
-        if self.model.config.has_turn_scores:
+        if recipe.reader_only:
+            self.objective = ReaderObjective(self.model)
+        elif self.model.config.has_turn_scores:
             self.objective = TurnObjective(self.model, recipe)
         self.uses = [describe_use(corpus.name, corpus.fingerprint, corpus.train) for corpus in corpora]
         self.digest = digest_corpora(corpora)

@@ -1,11 +1,11 @@
-"""Caches utterance vectors on disk, since a frozen encoder is nearly all of the cost of training a head on it."""
+"""Caches what frozen models compute on disk, since that is nearly all of the cost of training a head on them."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from hashlib import blake2b, sha256
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import torch
@@ -15,33 +15,32 @@ from torch import Tensor
 from dataset_scripts.errors import InputError
 
 from ...model import DiCohForCoherence
+from ...model.language_model import STATE_VIEWS, Reply, find_windows
+from ...model.reader import Reader
 from ...model.sentence_encoder import SentenceEncoder
 
-LAYOUT = 1  # Raise it when `SentenceEncoder.encode` changes, so that no older vector is taken for a new one.
+LAYOUT = 1  # Raise it when `SentenceEncoder.encode` or `Reader.read` changes, so that no older vector is taken.
 LOCK_SECONDS = 600
 
 
 class VectorCache:
-    """Encodes only the utterances that no earlier step or run has encoded. It stores hashes and vectors, not text."""
+    """Computes only the vectors that no earlier step or run has. It stores hashes and vectors, not text."""
 
-    def __init__(self, encoder: SentenceEncoder, database: sqlite3.Connection) -> None:
-        self.encoder, self.database = encoder, database
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
 
-    def __call__(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """Return the vectors of utterances whose tokens lie end to end, as ``SentenceEncoder.encode`` does."""
-        keys = _make_keys(words, lengths)
+    def fetch(self, keys: list[bytes], compute: Callable[[list[bool]], Tensor]) -> Tensor:
+        """Return a flat row for each key. ``compute`` is told which are new, and returns the vectors of those."""
         vectors = self._look_up(keys)
         new_keys = [key for key in keys if key not in vectors]
         if new_keys:
-            is_new = torch.tensor([key not in vectors for key in keys], device=words.device)
-            encoded = self.encoder.encode(words[is_new.repeat_interleave(lengths)], lengths[is_new])
-            vectors |= self._store(new_keys, encoded)
+            vectors |= self._store(new_keys, compute([key not in vectors for key in keys]))
         # New vectors go through float16 too, so that a run does not depend on what was cached.
         table = torch.frombuffer(bytearray().join(vectors[key] for key in keys), dtype=torch.float16)
-        return table.view(len(keys), self.encoder.views, -1).to(words.device)
+        return table.view(len(keys), -1)
 
     def _look_up(self, keys: list[bytes]) -> dict[bytes, bytes]:
         vectors = {}
@@ -52,45 +51,71 @@ class VectorCache:
 
     def _store(self, keys: list[bytes], encoded: Tensor) -> dict[bytes, bytes]:
         """Store vectors in float16, and return the bytes that were stored under each key."""
-        rows = encoded.half().cpu().numpy()
-        vectors = {key: row.tobytes() for key, row in zip(keys, rows, strict=True)}
+        vectors: dict[bytes, bytes] = {}
+        for key, row in zip(keys, encoded.half().cpu().numpy(), strict=True):
+            vectors.setdefault(key, row.tobytes())  # The database too keeps the first of two with one key.
         with self.database:
             self.database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", vectors.items())
         return vectors
 
 
-def _make_keys(words: Tensor, lengths: Tensor) -> list[bytes]:
-    """Hash each utterance's tokens, together with the precision that they would be encoded in."""
-    device_type, dtype = words.device.type, torch.float32
-    if torch.is_autocast_enabled(device_type):
-        dtype = torch.get_autocast_dtype(device_type)
+def _make_key(numbers: np.ndarray, device: torch.device) -> bytes:
+    """Hash tokens, together with the precision that they would be read in."""
+    dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
+    return blake2b(numbers.tobytes(), digest_size=16, key=str(dtype).encode()).digest()
+
+
+def _encode_utterances(encoder: SentenceEncoder, cache: VectorCache, words: Tensor, lengths: Tensor) -> Tensor:
+    """Return what ``SentenceEncoder.encode`` does."""
+
+    def encode(flags: list[bool]) -> Tensor:
+        is_new = torch.tensor(flags, device=words.device)
+        return encoder.encode(words[is_new.repeat_interleave(lengths)], lengths[is_new])
+
     utterances = np.split(words.cpu().numpy(), lengths.cumsum(dim=0)[:-1].tolist())
-    return [blake2b(tokens.tobytes(), digest_size=16, key=str(dtype).encode()).digest() for tokens in utterances]
+    keys = [_make_key(tokens, words.device) for tokens in utterances]
+    return cache.fetch(keys, encode).unflatten(1, (encoder.views, -1)).to(words.device)
 
 
-def locate_cache(encoder: SentenceEncoder) -> Path:
-    """Return the path of an encoder's cache, among Hugging Face's cached assets."""
-    folder = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
-    config = encoder.config
-    usage = repr((config.encoder_sha256, config.pooling, config.opening_token_ids))
-    return folder / f"{sha256(usage.encode()).hexdigest()[:16]}-{encoder.views}.sqlite"
+def _read_replies(reader: Reader, cache: VectorCache, replies: Sequence[Reply]) -> Tensor:
+    """Return what ``Reader.read`` does."""
+
+    def read(flags: list[bool]) -> Tensor:
+        return reader.read([reply for reply, is_new in zip(replies, flags, strict=True) if is_new])
+
+    keys, device = [], reader.mean.device
+    for reply in replies:
+        first, _, _ = next(find_windows(reply.start, reply.end, reader.settings["window_tokens"]))
+        keys.append(_make_key(np.array([*reply[1:], *reply.script.tokens[first : reply.end]]), device))
+    return cache.fetch(keys, read).unflatten(1, (STATE_VIEWS, -1)).to(device)
+
+
+@contextmanager
+def _open_cache(usage: tuple[object, ...], views: int) -> Iterator[VectorCache]:
+    """Open the cache, among Hugging Face's cached assets, of a frozen model that is used in one way."""
+    folder: Path = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
+    path = folder / f"{sha256(repr(usage).encode()).hexdigest()[:16]}-{views}.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
+            yield VectorCache(database)
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{folder}: the cache of utterance vectors failed ({error}). "
+            "Delete it or set HF_ASSETS_CACHE, then --resume."
+        ) from error
 
 
 @contextmanager
 def cache_vectors(model: DiCohForCoherence) -> Iterator[None]:
-    """Take a frozen encoder's vectors from the cache within the block. A model with word vectors is left alone."""
-    if model.encoder.has_word_vectors:
+    """Take the vectors of frozen models from the cache within the block. A model with word vectors is left alone."""
+    encoder, reader, config = model.encoder, model.reader, model.config
+    with ExitStack() as stack:
+        if isinstance(encoder, SentenceEncoder):
+            usage: tuple[object, ...] = (config.encoder_sha256, config.pooling, config.opening_token_ids)
+            encoder.cache = partial(_encode_utterances, encoder, stack.enter_context(_open_cache(usage, encoder.views)))
+            stack.callback(setattr, encoder, "cache", None)
+        if reader:
+            usage = tuple(reader.settings[name] for name in ("sha256", "window_tokens", "opening_token_id"))
+            reader.cache = partial(_read_replies, reader, stack.enter_context(_open_cache(usage, STATE_VIEWS)))
+            stack.callback(setattr, reader, "cache", None)
         yield
-        return
-    encoder = cast(SentenceEncoder, model.encoder)
-    path = locate_cache(encoder)
-    try:
-        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
-            encoder.cache = VectorCache(encoder, database)
-            yield
-    except sqlite3.Error as error:
-        raise InputError(
-            f"{path}: the cache of utterance vectors failed ({error}). Delete it or set HF_ASSETS_CACHE, then --resume."
-        ) from error
-    finally:
-        encoder.cache = None
