@@ -4,7 +4,8 @@
 
 With `--split validation` it measures on no test split, and on no reported half of a rated set or of the sample logs:
 use that to choose between models. With `--record` the figures go into the checkpoint's `training.json`.
-A sentence encoder's vectors go through training's cache, so that each utterance is encoded once.
+A frozen model's vectors go through training's cache, so that each utterance is encoded once. A language model must read
+every changed dialogue anew, so a checkpoint with a reader is measured only on the small sets of real replies.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,13 +31,8 @@ from workload import make_parser
 CHATS = ("self_dialogue", "topical_chat", "multiwoz", "schema_guided", "taskmaster4", "mt_bench_101")
 HELD_OUT = "schema_guided"
 # They are named one by one, since `ratings/` may hold other sets too.
-RATED = (
-    "dailydialog_plusplus_dev",
-    "dstc9_dialogues",
-    "grade_convai2_turns",
-    "grade_dailydialog_turns",
-    "usr_personachat_turns",
-)
+LARGE_RATED = ("dailydialog_plusplus_dev", "dstc9_dialogues")
+SMALL_RATED = ("grade_convai2_turns", "grade_dailydialog_turns", "usr_personachat_turns")
 RATED_BY_TURN = ("labelled/dbdc3", "ratings/conture", "ratings/mt_bench")
 JAPANESE = "ratings/dbdc3_japanese"
 TITLES = {
@@ -87,7 +83,10 @@ def run_evaluations(scorer: Scorer, data: Path, split: str) -> Iterator[Measurem
     protocol = Protocol(split=split, min_utterances=MIN_UTTERANCES, split_rule=read_split_rule(scorer))
     for name in RATED_BY_TURN:
         yield from evaluate_rated(scorer, data / f"{name}.jsonl.gz", protocol)
-    rated = [data / f"ratings/{name}.jsonl.gz" for name in RATED]
+    yield from evaluate(scorer, [data / f"ratings/{name}.jsonl.gz" for name in SMALL_RATED], protocol)
+    if scorer.model.reader:
+        return
+    rated = [data / f"ratings/{name}.jsonl.gz" for name in LARGE_RATED]
     yield from evaluate(scorer, [data / "dailydialog", *rated], protocol)
     yield from evaluate_dialogues(scorer, HELD_OUT, list(read_dialogues(data / f"chat/{HELD_OUT}.jsonl.gz")), protocol)
     if scorer.model.config.multilingual and split == "test":
@@ -101,13 +100,20 @@ def run_probes(scorer: Scorer, data: Path, split: str) -> Iterator[tuple[str, pr
     """Yield the name and the figures of each probe. A model that scores no turns has none."""
     if not scorer.model.config.has_turn_scores:
         return
+    logs = real_failures.read_chat_logs(data / "samples/chat_logs", split)
+    yield "false_alarms", real_failures.measure_chats_with_a_break(scorer, logs)
+    yield "agent_runs", real_failures.measure_chats_with_a_break(scorer, real_failures.read_agent_runs(data, split))
+    yield "strong_models", real_failures.measure_strong_models(scorer, data, split)
+    yield "plain_cases", real_failures.measure_plain_cases(scorer, split)
+    if scorer.model.reader:
+        return
+
     rule, threshold = read_split_rule(scorer), scorer.model.config.threshold
     daily = list_utterances(read_split(data / "dailydialog", split, rule))
     long_daily = [turns for turns in daily if len(turns) >= MIN_UTTERANCES]
     chats = {name: read_split(data / f"chat/{name}.jsonl.gz", split, rule) for name in CHATS}
     capped = [list_utterances(corpus[:MAX_DIALOGUES_PER_CORPUS]) for corpus in chats.values()]
     everything = daily + list_utterances(list(chain.from_iterable(chats.values())))
-    logs = real_failures.read_chat_logs(data / "samples/chat_logs", split)
     answers = real_failures.read_chat_logs(data / "samples/chat_logs/messages_array.json", split)
     exchanges = [turns for turns in list_utterances(answers) if len(turns) == 2]
 
@@ -115,10 +121,6 @@ def run_probes(scorer: Scorer, data: Path, split: str) -> Iterator[tuple[str, pr
     yield "copy", probes.measure_copying(scorer, long_daily, edited=False)
     yield "near_copy", probes.measure_copying(scorer, long_daily, edited=True)
     yield "mismatched_answers", probes.measure_mismatched_answers(scorer, exchanges, threshold)
-    yield "false_alarms", real_failures.measure_chats_with_a_break(scorer, logs)
-    yield "agent_runs", real_failures.measure_chats_with_a_break(scorer, real_failures.read_agent_runs(data, split))
-    yield "strong_models", real_failures.measure_strong_models(scorer, data, split)
-    yield "plain_cases", real_failures.measure_plain_cases(scorer, split)
     yield "calibration_dailydialog", probes.measure_calibration(scorer, [daily])
     yield "calibration_chats", probes.measure_calibration(scorer, capped)
     yield "length_bias", probes.measure_length_bias(scorer, list(chain.from_iterable(capped)))

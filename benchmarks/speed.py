@@ -63,12 +63,12 @@ def time_checkpoints(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
     for name in FOLDERS:
         scorer = Scorer.from_pretrained(name, device="cpu")
         has_word_vectors = scorer.model.encoder.has_word_vectors
-        count = 5000 if has_word_vectors else 300
+        count = 5000 if has_word_vectors else 100 if scorer.model.reader else 300
         chosen = dialogues[:count]
         scorer.score(dialogues[-len(chosen) // 5 :])  # Warm up on other dialogues.
         ours = time_scoring(scorer, chosen)
         yield f"{name}: {len(chosen) / ours:,.0f} dialogues/s on {len(chosen):,} dialogues"
-        if not has_word_vectors:
+        if not (has_word_vectors or scorer.model.reader):
             encoder = scorer.model.config.sentence_encoder
             alone = time_encoder(minilm.load_torch_encoder(encoder), chosen)
             yield f"{name}: {alone / ours:.0%} of the speed of {encoder} alone"

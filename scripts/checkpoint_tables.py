@@ -38,8 +38,8 @@ def show_spearman(corpus: str) -> Cell:
     """Return a cell that gives the correlation with a rated set, and its interval."""
 
     def format_cell(record: RunRecord) -> str:
-        result = next(result for result in record["results"] if result["corpus"] == corpus)
-        return "{value:.2f} ({low:.2f} to {high:.2f})".format(**result)
+        result = next((result for result in record["results"] if result["corpus"] == corpus), None)
+        return "{value:.2f} ({low:.2f} to {high:.2f})".format(**result) if result else ""
 
     return format_cell
 

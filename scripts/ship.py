@@ -40,7 +40,11 @@ def ship(name: str, source: str) -> None:
 
     model, tokenizer = load_checkpoint(source)
     tokenizer.chat_template = CHAT_TEMPLATE
-    files = collect_checkpoint(model, tokenizer, find_record(model))
+    record = find_record(model)
+    if record and not model.encoder.has_word_vectors:  # These heads ship in float16, to keep the package small.
+        model.load_state_dict({name: tensor.half() for name, tensor in model.state_dict().items()})
+        record |= folder.identify_weights(model.state_dict())
+    files = collect_checkpoint(model, tokenizer, record)
     if name != "default":
         borrowed = [*model.code_files, folder.REQUIREMENTS_FILE, "model.safetensors.index.json"]
         if not model.encoder.has_word_vectors:

@@ -55,7 +55,7 @@ def test_a_checkpoint_gives_the_scores_that_it_gave(stored, head, tmp_path):
     assert "| orders | validation |" in (tmp_path / "README.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["2/signals", "3/cls"])
+@pytest.mark.parametrize("name", ["2/signals", "3/cls", "3/reader"])
 def test_a_checkpoint_with_the_signals_gives_the_results_that_it_gave(name):
     scorer = Scorer.from_pretrained(FORMATS / name)
     for expected in read_lines((FORMATS / f"{name}-results.jsonl").read_text()):

@@ -29,10 +29,8 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", FOLDERS)
 def test_the_readme_repeats_the_recorded_figures(name):
     results = read_record(CHECKPOINTS / name)["results"]
-    agreement = [result["value"] for result in results if result["task"].endswith("-ratings")]
-    dailydialog = [result for result in results if result["corpus"] == "dailydialog"]
-    accuracy = next(result["value"] for result in dailydialog if result["task"] == "ur")
-    row = f"| `{name}` | {min(agreement):.2f} to {max(agreement):.2f} | {accuracy:.1f}% |"
+    aucs = {result["corpus"]: f"{result['value']:.3f}" for result in results if result["metric"] == "auc"}
+    row = f"| `{name}` | {aucs.get('dbdc3', 'None')} | {aucs.get('mt_bench', 'None')} |"
     assert row in (ROOT / "README.md").read_text("utf-8")
 
 

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--recipe",
         metavar="NAME_OR_FILE",
-        help="turn (the default), fine-tune (the default with --model), default, commercial, accurate, "
+        help="turn (the default), fine-tune (the default with --model), default, commercial, accurate, large, "
         "multilingual, dailydialog, swaps, s-dicoh, m-dicoh, s-dicoh-switchboard, m-dicoh-switchboard, "
         "weighting (the default with --good), weighting-published, dual-encoder, dual-encoder-published, "
         "or a YAML file",

@@ -49,7 +49,7 @@ class Architecture(Settings):
     signals: bool = False  # Stands for the config's `mark_ids` and `reason_labels`.
     language_model: Annotated[str, Field(min_length=1)] | None = None
     window_tokens: Annotated[int, Field(ge=16)] = 512
-    reader_share: Share = 0.6
+    reader_share: Share = 0.7
 
     @field_validator("multilingual")
     @classmethod

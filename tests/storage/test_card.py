@@ -31,7 +31,7 @@ def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
     recorded = sorted(result["value"] for result in record["results"] if result["variant"] != "other-threshold")
     assert sorted(result.metric_value for result in shipped.data.eval_results) == pytest.approx(recorded, abs=0.05)
     assert shipped.data.eval_results == fresh.data.eval_results, STALE
-    assert shipped.data.license == ("apache-2.0" if name == "default" else "cc-by-nc-sa-4.0")
+    assert shipped.data.license == ("cc-by-nc-sa-4.0" if name in ("dailydialog", "paper") else "apache-2.0")
     assert shipped.data.pipeline_tag == "text-classification"
     for example in shipped.data.widget:
         score = scorer.score([example["text"].split("\n")])[0].score
@@ -44,7 +44,7 @@ def test_the_top_card_is_the_default_checkpoint_s():
 
 def test_the_pipeline_s_copies_of_shared_modules_are_today_s():
     copies = runpy.run_path(ROOT / "scripts/ship.py")["render_copies"]()
-    assert {path.name for path in copies} == {"messages.py", "result.py"}
+    assert {path.name for path in copies} == {"messages.py", "result.py", "speaker_labels.py"}
     for path, text in copies.items():
         assert path.read_text("utf-8") == text, STALE
 

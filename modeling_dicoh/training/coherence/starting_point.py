@@ -91,7 +91,8 @@ def _create_on_frozen_encoder(
         raise InputError(f"{error}.") from error
     if frozen.model.config.is_encoder_decoder:
         raise InputError(f"{name}: this model has a decoder too. Name an encoder of BERT's kind.")
-    settings = _list_settings(recipe, tokenizer) | token_settings | {"pooling": usage.pooling}
+    settings = _list_settings(recipe, tokenizer) | token_settings
+    settings["pooling"] = usage.pooling
     settings.update(sentence_encoder=name, encoder_sha256=frozen.digest, encoder_revision=frozen.revision)
     torch.manual_seed(recipe.seed)
     config = DiCohConfig(embedding_size=frozen.model.config.hidden_size, act_labels=acts, **settings)

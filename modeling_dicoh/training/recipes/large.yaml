@@ -5,4 +5,4 @@ model:
 reader_only: true
 epochs: 3
 learning_rate: 0.0005
-weight_decay: 1.0
+weight_decay: 3.0
