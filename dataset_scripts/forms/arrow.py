@@ -146,7 +146,8 @@ def _to_cells(column: Any) -> list[Any]:
         return column.to_pylist()
     except (ArithmeticError, ValueError, LookupError, NotImplementedError):
         if len(column) == 1:
-            return [" ".join(column.to_string().strip("[] \n").split())]
+            text = " ".join(column.to_string().strip("[] \n").split())
+            return [re.sub(r"<value out of range: (.*?)>", r"\1", text)]  # Those words would read like speech.
         return [_to_cells(column.slice(index, 1))[0] for index in range(len(column))]
 
 

@@ -29,6 +29,7 @@ ENCODER_FILES = (
     "merges.txt",
     "*.model",
 )
+LICENCE_FILES = ("LICEN[CS]E*", "NOTICE*", "USE_POLICY*")
 
 
 class EncoderError(OSError):
@@ -90,7 +91,7 @@ def load_tokenizer(folder: Path) -> Any:
 
 def bundle(folder: Path, subfolder: str, files: Files) -> None:
     """Add a pretrained model's files to a checkpoint's, since the path of its folder means nothing elsewhere."""
-    for pattern in ENCODER_FILES:
+    for pattern in (*ENCODER_FILES, *LICENCE_FILES):
         for path in folder.glob(pattern):
             files[f"{subfolder}/{path.name}"] = path
     # The card and the record of format version 1 hold the path too.
@@ -132,9 +133,11 @@ def _load_quietly(folder: Path, layers: int | None) -> PreTrainedModel:
             config.num_hidden_layers = layers
             if getattr(config, "layer_types", None):
                 config.layer_types = config.layer_types[:layers]
-        return AutoModel.from_pretrained(
-            folder, config=config, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-        )
+        options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
+        model, found = AutoModel.from_pretrained(folder, config=config, dtype=torch.float32, **options)
+        if missing := sorted(path for path in found["missing_keys"] if layers is not None and "pooler" not in path):
+            raise ValueError(f"it lacks {missing[0]}")
+        return model
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
@@ -158,7 +161,7 @@ def _make_error(name: str, revision: str | None, kind: str, error: Exception) ->
     cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
     if os.path.isdir(name):
         return EncoderError(f"the {kind} {name} could not be loaded ({cause}). Check that it is whole")
-    command = f'hf download {name} --include "*.json" --include "model.safetensors"'
+    command = f'hf download {name} --include "*.json" --include "model*.safetensors"'
     if revision:
         command += f" --revision {revision}"
     return EncoderError(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 from torch.nn.functional import gelu
 
 from .configuration_dicoh import DiCohConfig
@@ -88,7 +88,10 @@ class Reader(nn.Module):
 
         replies = self._lay_out(batch, goes_on=evidence.is_same_speaker[:, 0])
         read = self.cache or self.read
-        states = self._standardise(read([replies[turn] for turn in turns.tolist()]).flatten(1).float())
+        states = read([replies[turn] for turn in turns.tolist()]).flatten(1).float()
+        if self.training:
+            self.update_scaling(states)
+        states = ((states - self.mean) / (self.variance + 1e-6).sqrt()).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
         dtype = self.output.weight.dtype
         hidden = gelu(self.states(states.to(dtype)) + self.signals(signals.to(dtype)))
         return self.output(self.dropout(hidden))[:, 0].float()
@@ -101,10 +104,15 @@ class Reader(nn.Module):
             dialogues.append(list(zip(texts, flags.tolist(), strict=True)))
         return write_scripts(load_tokenizer(self.load_frozen().folder), dialogues)
 
-    def _standardise(self, states: Tensor) -> Tensor:
-        if self.training and self.count < SCALING_REPLIES:
-            self.count += len(states)
-            share, before = len(states) / self.count, states - self.mean
-            self.mean += share * before.mean(dim=0)
-            self.variance += share * ((before * (states - self.mean)).mean(dim=0) - self.variance)
-        return ((states - self.mean) / (self.variance + 1e-6).sqrt()).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+    def update_scaling(self, states: Tensor) -> None:
+        """Count a step's states into their mean and variance. Every process must call this at every step."""
+        if self.count >= SCALING_REPLIES:
+            return
+        new = torch.stack([states.double().pow(power).sum(dim=0) for power in range(3)])
+        if distributed.is_available() and distributed.is_initialized():
+            distributed.all_reduce(new)
+        mean = self.mean.double()
+        count, total, squares = new + self.count * torch.stack([mean**0, mean, self.variance + mean**2])
+        self.count.copy_(count[:1])
+        self.mean.copy_(total / count.clamp(min=1))
+        self.variance.copy_((squares / count.clamp(min=1) - (total / count.clamp(min=1)) ** 2).clamp(min=0))

@@ -54,6 +54,7 @@ def fit(task: Task, run: Run) -> None:
         "input": task.digest,
         "starting weights": digest_weights(run.start.state_dict()) if run.start else None,
         "word vectors": digest_weights(model.get_input_embeddings().state_dict()),
+        "language model": (getattr(model.config, "language_model", None) or {}).get("sha256"),
         "precision": run.precision,
         "number of processes": accelerator.num_processes,
     }

@@ -12,7 +12,7 @@ from ..reply_models.scorer import PairScorer
 from ..scoring.scorer import Scorer
 from ..storage.loading import choose_device, load_checkpoint
 from ..storage.locating import Checkpoint
-from .coherence.corpus import load_corpora
+from .coherence.corpus import check_ratings_for_new_reader, load_corpora
 from .coherence.starting_point import continue_model, create_model
 from .coherence.task import CoherenceTask
 from .coherence.vector_cache import cache_vectors
@@ -138,4 +138,6 @@ def _load_coherence_task(
         scorer = Scorer(continue_model(start.model, start.tokenizer, recipe, acts), start.tokenizer)
     else:
         scorer = Scorer(*create_model(recipe, acts, vectors, follows_encoder=follows_encoder))
+    if scorer.model.reader and not scorer.model.reader.count:
+        check_ratings_for_new_reader(corpora)
     return CoherenceTask(scorer, corpora, recipe)

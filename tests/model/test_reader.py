@@ -123,13 +123,15 @@ def test_fine_tuning_trains_the_head_and_the_reader(dicoh, workshop, trained_wit
     assert not any(torch.equal(before[name], after[name]) for name in ("reader.output.weight", "head.reply.weight"))
 
 
-def test_a_stopped_run_resumes_from_the_cache_and_ends_the_same(add_reader, byte_model, monkeypatch):
+def test_a_stopped_run_resumes_from_the_cache_and_ends_the_same(add_reader, byte_model, monkeypatch, tmp_path):
     whole = add_reader(byte_model, "whole", epochs=2)
     with monkeypatch.context() as patch:
         patch.setattr(Reader, "read", None)
         patch.setattr(TrainingLoop, "_report", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             add_reader(byte_model, epochs=2)
+    with pytest.raises(InputError, match='a different "language model"'):
+        add_reader(save_language_model(tmp_path / byte_model.name, seed=1), epochs=2, resume=True)
     resumed = add_reader(byte_model, epochs=2, resume=True)
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
 
@@ -162,7 +164,9 @@ def test_another_language_model_starts_a_new_reader(add_reader, large, trained_w
     assert other.model.reader.count < large.model.reader.count
 
 
-def test_what_cannot_be_trained_is_named(add_reader, byte_model, sentence_encoder, trained, workshop, tmp_path):
+def test_what_cannot_be_trained_is_named(
+    add_reader, byte_model, sentence_encoder, trained, trained_on_encoder, workshop, tmp_path
+):
     for message, name, options in (
         ("reads later words too", sentence_encoder, {}),
         ("language model me/nothing .* hf download me/nothing", "me/nothing", {}),
@@ -171,5 +175,8 @@ def test_what_cannot_be_trained_is_named(add_reader, byte_model, sentence_encode
     ):
         with pytest.raises(InputError, match=message):
             add_reader(name, **options)
+    recipe = reader_recipe(tmp_path, byte_model)
+    with pytest.raises(InputError, match="20 broken and 20 sound"):
+        train(rate_shouting()[:99], tmp_path / "few", recipe=recipe, model=trained_on_encoder)
     with pytest.raises(InputError, match="a reader learns only from those"):
-        train(workshop.dialogues, tmp_path / "none", recipe=reader_recipe(tmp_path, byte_model), model=trained)
+        train(workshop.dialogues, tmp_path / "none", recipe=recipe, model=trained_on_encoder)

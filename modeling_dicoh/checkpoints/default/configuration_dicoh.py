@@ -95,7 +95,7 @@ class DiCohConfig(PretrainedConfig):
         threshold: float = UNFITTED_THRESHOLD,
         pooling: str = "mean",
         language_model: Mapping[str, Any] | None = None,
-        reader_share: float = 0.6,
+        reader_share: float = 0.7,
         **kwargs: Any,
     ) -> None:
         check_format_version(format_version)

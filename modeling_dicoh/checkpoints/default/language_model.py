@@ -107,8 +107,10 @@ def read_replies(model: PreTrainedModel, replies: Sequence[Reply], window_tokens
     for window, wanted in picks.items():
         length = max(pick.end for pick in wanted) - 1
         tokens_of[window] = [opening_id, *window.script.tokens[window.start : window.start + length]]
-    views = torch.zeros(STATE_VIEWS * len(replies), model.config.hidden_size, device=model.device)
+    views = torch.empty(0)
     for window, states in _read_in_batches(model, tokens_of):
+        if not len(views):  # In some models, the states are narrower than the config's hidden size.
+            views = torch.zeros(STATE_VIEWS * len(replies), states.shape[1], device=states.device)
         for pick in picks[window]:
             views[pick.row] += pick.weight * states[pick.start : pick.end].sum(dim=0)
     return views.unflatten(0, (len(replies), STATE_VIEWS))

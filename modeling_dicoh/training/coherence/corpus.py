@@ -10,6 +10,8 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
 from dataset_scripts.corpora import fingerprint_corpus, make_unique
 from dataset_scripts.dialogue import Dialogue, texts
 from dataset_scripts.errors import InputError
@@ -22,6 +24,7 @@ from dataset_scripts.splits import split_for_training, text_digest
 
 from ..inputs import Inputs, read_inputs
 from ..recipe import Recipe
+from .threshold import FEWEST_OF_A_KIND, has_enough
 
 logger = logging.getLogger(__name__)
 PairsByKind = dict[str, list[PairGroup]]
@@ -163,6 +166,17 @@ def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
             )
     if not any(corpus.validation_size for corpus in corpora):
         raise InputError(f"{corpora[0].name}: too few dialogues to set some aside for validation. {remedy}")
+
+
+def check_ratings_for_new_reader(corpora: Sequence[Corpus]) -> None:
+    """Refuse to add a reader that the ratings could not teach and calibrate, since it would spoil every score."""
+    replies = [turn for corpus in corpora for dialogue in corpus.rated_validation for turn in dialogue.utterances[1:]]
+    ratings = np.array([turn.rating for turn in replies if turn.rating is not None])
+    if not (has_enough(ratings) and any(corpus.rating_count for corpus in corpora)):
+        raise InputError(
+            f"a new reader needs rated replies to learn from, with {FEWEST_OF_A_KIND} broken and {FEWEST_OF_A_KIND} "
+            "sound ones in the validation split, and a weight for losses.ratings. Give more, or start from large."
+        )
 
 
 def digest_corpora(corpora: Sequence[Corpus]) -> str:

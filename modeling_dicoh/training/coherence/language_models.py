@@ -14,21 +14,24 @@ DEPTH = 2 / 3  # The states there tell most about a reply. Those above it are ab
 REMEDY = "Name a causal language model, such as HuggingFaceTB/SmolLM2-135M-Instruct."
 
 
-def describe_language_model(name: str, window_tokens: int) -> dict[str, Any]:
+def describe_language_model(name: str, window_tokens: int, revision: str | None = None) -> dict[str, Any]:
     """Return the config's ``language_model`` for a Hub id or a folder. Raise an :class:`InputError` if it is unfit."""
     if os.path.isdir(name):
         name = os.path.abspath(name)
     try:
-        with explain_failure(name, None, "language model"):
-            config = AutoConfig.from_pretrained(find_folder(name, None), trust_remote_code=False)
+        with explain_failure(name, revision, "language model"):
+            folder = find_folder(name, revision)
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
             raise InputError(f"{name}: this model is not one stack of layers over text. {REMEDY}")
         layers = round(DEPTH * config.num_hidden_layers)
-        frozen = load_encoder(name, None, torch.device("cpu"), layers)
+        # By its commit, as the reader will ask for it, so that only one copy is in memory.
+        frozen = load_encoder(name, None if os.path.isdir(name) else folder.name, torch.device("cpu"), layers)
         tokenizer = load_tokenizer(frozen.folder)
     except EncoderError as error:
         raise InputError(f"{error}.") from error
-    if _looks_ahead(frozen.model):
+    first, second = _read_before_two_tokens(frozen.model)
+    if not torch.allclose(first, second, atol=1e-4, rtol=1e-4):
         raise InputError(f"{name}: this model reads later words too. {REMEDY}")
     opening_id = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
     if opening_id is None:
@@ -37,7 +40,7 @@ def describe_language_model(name: str, window_tokens: int) -> dict[str, Any]:
         "name": name,
         "revision": frozen.revision,
         "sha256": frozen.digest,
-        "width": config.hidden_size,
+        "width": len(first),
         "layers": layers,
         "window_tokens": min(window_tokens, getattr(config, "max_position_embeddings", window_tokens)),
         "opening_token_id": opening_id,
@@ -45,8 +48,7 @@ def describe_language_model(name: str, window_tokens: int) -> dict[str, Any]:
 
 
 @torch.inference_mode()
-def _looks_ahead(model: PreTrainedModel) -> bool:
-    """Tell whether a state changes with the token after it."""
+def _read_before_two_tokens(model: PreTrainedModel) -> torch.Tensor:
+    """Return one place's state twice, with different tokens after it. In a causal model the two are the same."""
     ids = torch.tensor([[5, 6, 7], [5, 6, 8]])
-    first, second = model(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state[:, 1]
-    return not torch.allclose(first, second, atol=1e-4, rtol=1e-4)
+    return model(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state[:, 1]

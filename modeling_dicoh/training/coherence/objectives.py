@@ -153,6 +153,7 @@ def _compute_reader_loss(reader: Reader, batch: TrainingBatch) -> Tensor:
     """Return the reader's own loss. Trained on the blend, it would trust a head that knows the ratings by heart."""
     _, rated = _find_replies(batch)
     if not len(rated):
+        reader.update_scaling(reader.mean.new_empty(0, len(reader.mean)))
         return 0 * reader.output.bias.sum()
     return _compute_rating_loss(reader(batch.dialogues, rated), batch.ratings[rated])
 

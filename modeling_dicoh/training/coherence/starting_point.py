@@ -56,7 +56,9 @@ def _add_reader(settings: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
         raise InputError(
             "a language_model goes beside a turn head with a sentence_encoder and signals, as in accurate."
         )
-    language_model = describe_language_model(recipe.model.language_model, recipe.model.window_tokens)
+    name, earlier = recipe.model.language_model, settings["language_model"]
+    revision = earlier["revision"] if earlier and earlier["name"] == name else None
+    language_model = describe_language_model(name, recipe.model.window_tokens, revision)
     return settings | {"language_model": language_model, "reader_share": recipe.model.reader_share}
 
 
@@ -114,6 +116,8 @@ def continue_model(
         )
     if start.encoder.has_word_vectors and not choose_encoder(recipe.model).has_word_vectors:
         raise InputError("the checkpoint has word vectors and the recipe names a sentence encoder. Leave out --model.")
+    if recipe.reader_only and not start.config.has_signals:
+        raise InputError("the checkpoint lacks the failure signals, which a reader needs. Fine-tune it first.")
     settings, kept = start.config.to_dict(), start.state_dict()
     if not (acts and set(acts) <= set(start.config.act_labels)):
         if start.config.act_labels:
@@ -125,7 +129,7 @@ def continue_model(
         settings |= _describe_signals(tokenizer)
     settings = _add_reader(settings, recipe)
     if start.reader and _identify_reading(settings["language_model"]) != _identify_reading(start.reader.settings):
-        logger.info("The recipe's language model or window is not the checkpoint's, so its reader starts afresh.")
+        logger.warning("The recipe's language model or window is not the checkpoint's, so its reader starts afresh.")
         kept = {name: tensor for name, tensor in kept.items() if not name.startswith("reader.")}
 
     torch.manual_seed(recipe.seed)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from hashlib import blake2b, sha256
 from pathlib import Path
@@ -26,18 +26,33 @@ LOCK_SECONDS = 600
 class VectorCache:
     """Computes only the vectors that no earlier step or run has. It stores hashes and vectors, not text."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
-        database.execute("PRAGMA journal_mode = WAL")
-        database.execute("PRAGMA synchronous = NORMAL")
-        database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explain_failure():
+            self.database = sqlite3.connect(path, timeout=LOCK_SECONDS)
+            self.database.execute("PRAGMA journal_mode = WAL")
+            self.database.execute("PRAGMA synchronous = NORMAL")
+            self.database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+
+    def close(self) -> None:
+        self.database.close()
+
+    @contextmanager
+    def _explain_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise InputError(
+                f"{self.path}: the cache of utterance vectors failed ({error}). "
+                "Delete it or set HF_ASSETS_CACHE, then --resume."
+            ) from error
 
     def fetch(self, keys: list[bytes], compute: Callable[[list[bool]], Tensor]) -> Tensor:
         """Return a flat row for each key. ``compute`` is told which are new, and returns the vectors of those."""
-        vectors = self._look_up(keys)
-        new_keys = [key for key in keys if key not in vectors]
-        if new_keys:
-            vectors |= self._store(new_keys, compute([key not in vectors for key in keys]))
+        with self._explain_failure():
+            vectors = self._look_up(keys)
+            if new_keys := [key for key in keys if key not in vectors]:
+                vectors |= self._store(new_keys, compute([key not in vectors for key in keys]))
         # New vectors go through float16 too, so that a run does not depend on what was cached.
         table = torch.frombuffer(bytearray().join(vectors[key] for key in keys), dtype=torch.float16)
         return table.view(len(keys), -1)
@@ -90,19 +105,10 @@ def _read_replies(reader: Reader, cache: VectorCache, replies: Sequence[Reply]) 
     return cache.fetch(keys, read).unflatten(1, (STATE_VIEWS, -1)).to(device)
 
 
-@contextmanager
-def _open_cache(usage: tuple[object, ...], views: int) -> Iterator[VectorCache]:
+def _open_cache(usage: tuple[object, ...], views: int) -> AbstractContextManager[VectorCache]:
     """Open the cache, among Hugging Face's cached assets, of a frozen model that is used in one way."""
-    folder: Path = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
-    path = folder / f"{sha256(repr(usage).encode()).hexdigest()[:16]}-{views}.sqlite"
-    try:
-        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
-            yield VectorCache(database)
-    except sqlite3.Error as error:
-        raise InputError(
-            f"{folder}: the cache of utterance vectors failed ({error}). "
-            "Delete it or set HF_ASSETS_CACHE, then --resume."
-        ) from error
+    folder = cached_assets_path("dicoh", "utterance-vectors", f"layout-{LAYOUT}")
+    return closing(VectorCache(folder / f"{sha256(repr(usage).encode()).hexdigest()[:16]}-{views}.sqlite"))
 
 
 @contextmanager

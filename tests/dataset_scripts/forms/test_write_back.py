@@ -112,7 +112,7 @@ def test_a_parquet_column_of_any_type_passes_through(tmp_path, is_long):
     indices = [1] if is_long else [1, 3]
     expected = pa.concat_tables([pq.read_table(path).slice(index, 1) for index in (1, 3)])
     assert pq.read_table(keep(path, indices)).equals(expected)
-    assert "2147483646" in keep(path, indices, ".jsonl").read_text()
+    assert '"never": "2147483646"' in keep(path, indices, ".jsonl").read_text()
 
 
 def test_rows_of_json_lines_stay_rows(tmp_path):
