@@ -14,6 +14,8 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
+import torch
+
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.perturbed.perturbations import Turns
@@ -148,6 +150,7 @@ def main() -> None:
     parser.add_argument("--model", default="default")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--threshold", type=float, help="(default: the checkpoint's)")
+    parser.add_argument("--bf16", action="store_true", help="faster for a language model, with AVX-512 BF16")
     parser.add_argument("--record", action="store_true")
     arguments = parser.parse_args()
 
@@ -160,7 +163,8 @@ def main() -> None:
         parser.error(f"{folder} has no training.json to record the figures in. Leave out --record.")
 
     results, probe_figures = [], {}
-    with cache_vectors(scorer.model):
+    narrow = torch.autocast(scorer.model.device.type, torch.bfloat16, enabled=arguments.bf16)
+    with cache_vectors(scorer.model), narrow:
         for result in run_evaluations(scorer, arguments.data, arguments.split):
             results.append(asdict(result) | {"title": TITLES[result.corpus]})
             figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"

@@ -63,7 +63,7 @@ def time_checkpoints(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
     for name in FOLDERS:
         scorer = Scorer.from_pretrained(name, device="cpu")
         has_word_vectors = scorer.model.encoder.has_word_vectors
-        count = 5000 if has_word_vectors else 100 if scorer.model.reader else 300
+        count = 5000 if has_word_vectors else 30 if scorer.model.reader else 300
         chosen = dialogues[:count]
         scorer.score(dialogues[-len(chosen) // 5 :])  # Warm up on other dialogues.
         ours = time_scoring(scorer, chosen)

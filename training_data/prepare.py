@@ -1,4 +1,4 @@
-"""Write the corpora that `default`, `accurate` and `multilingual` are trained on.
+"""Write the corpora that `default`, `accurate`, `large` and `multilingual` are trained on.
 
 python training_data/prepare.py DIR OUT
 """
@@ -6,7 +6,7 @@ python training_data/prepare.py DIR OUT
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from random import Random
 
@@ -39,6 +39,7 @@ SAMPLE_SIZES = {
     "mtrag": 120,
 }
 CHINESE_SAMPLE_SIZES = {"kdconv_zh": 250, "crosswoz_zh": 150}
+HALVED = ("chatbots", "answers", "retrieved")  # A language model is slower still, so the reader gets half of each.
 
 
 def add_labels(chats: Iterable[Record], labels: dict[str, Record]) -> list[Record]:
@@ -84,6 +85,14 @@ def write_samples(sizes: dict[str, int], source: Path, folder: Path) -> None:
         write_records(folder / f"{name}.jsonl.gz", Random(name).sample(records, size))
 
 
+def take_half(records: list[Record]) -> Iterator[Record]:
+    """Yield every other chat of each split. Chats that share a ``group`` stay together."""
+    for split in ("train", "validation"):
+        in_split = [record for record in records if record["split"] == split]
+        groups = [list(group) for _, group in groupby(in_split, lambda record: record.get("group", record["id"]))]
+        yield from chain.from_iterable(groups[::2])
+
+
 def main(data: Path, output: Path) -> None:
     chats, rated = output / "chats", output / "rated"
     for folder in (chats, rated):
@@ -105,6 +114,9 @@ def main(data: Path, output: Path) -> None:
     for name in UNLABELLED_CORPORA:
         if labelled := add_labels(read_unlabelled(data, name), labels):
             write_records(rated / f"{name.replace('unlabelled', 'more')}.jsonl.gz", labelled)
+    (output / "halves").mkdir(exist_ok=True)
+    for name in HALVED:
+        write_records(output / f"halves/{name}.jsonl.gz", take_half(read_records(rated / f"{name}.jsonl.gz")))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,23 @@
-# The recipe `large`, with these corpora's credits and shares.
-base: second-stage.yaml
-model:
-  language_model: HuggingFaceTB/SmolLM2-135M-Instruct
-reader_only: true
-corpus_passes:
-  dbdc3: 15
-  chatbots: 3
-  more_chatbots: 1.2
-  retrieved: 0.9
-  answers: 3
-  more_answers: 2
-  generated: 5
-  weak: 3
-  written: 1.5
+# Adds the reader of `large`, in one long epoch.
+base: large
+corpus_passes: {dbdc3: 12, chatbots: 5, retrieved: 1.2, answers: 4, generated: 7, weak: 4, written: 1.5}
 epochs: 1
-learning_rate: 0.0005
-weight_decay: 3.0
+credits:
+  chatbots:
+    title: Chats with bots, model-labelled
+    authors: Ji et al. 2022 (MIT); Svikhnushina et al. 2022; Logacheva et al. 2018 (Apache-2.0)
+    licence: CC BY 4.0
+  answers:
+    title: Language models' answers, model-labelled
+    authors: Open Assistant; Wang et al. 2023; Zeng et al. 2024 (MIT)
+    licence: Apache-2.0
+  written: {title: "Sound chats, model-written", authors: DiCoh, licence: Apache-2.0}
+  weak: {title: "Imitations of weak models, model-written and model-labelled", authors: DiCoh, licence: Apache-2.0}
+  generated:
+    title: Replies of SmolLM2 in training chats, model-labelled
+    authors: DiCoh; the authors of MT-Bench-101, Open Assistant and Taskmaster-4
+    licence: CC BY 4.0
+  retrieved:
+    title: Replies retrieved from the training chats, model-labelled
+    authors: The authors of those corpora (the strictest of their licences is given)
+    licence: CDLA-Sharing-1.0

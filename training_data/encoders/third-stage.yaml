@@ -7,19 +7,21 @@ corpus_passes:
   star: 0.3
   casino: 0.3
   taskmaster4: 0.2
-  mt_bench_101: 0.3
+  mt_bench_101: 0.5
   oasst1_pairs: 0.3
   mtrag: 0.3
   acts: 0.3
   written: 0.8
-  dbdc3: 3
+  dbdc3: 4
   chatbots: 1.3
   more_chatbots: 0.2
-  retrieved: 0.9
-  answers: 0.6
+  retrieved: 0.7
+  answers: 1
   more_answers: 0.4
-  generated: 1.4
+  generated: 2.5
+  weak: 2
 ratings_only: [retrieved, dbdc3, chatbots, more_chatbots]
 losses: {replies: 2.0, ranking: 0.5, locating: 0}
-weight_decay: 1.0
+weight_decay: 3.0
 epochs: 1
+break_precision: 0.95

@@ -10,8 +10,8 @@ from dataset_scripts.errors import InputError
 
 from ...model.frozen_encoder import EncoderError, explain_failure, find_folder, load_encoder, load_tokenizer
 
-DEPTH = 2 / 3  # The states there tell most about a reply. Those above it are about the next word.
-REMEDY = "Name a causal language model, such as HuggingFaceTB/SmolLM2-135M-Instruct."
+DEPTH = 0.72  # The states there tell most about a reply. Those above it are about the next word.
+REMEDY = "Name a causal language model, such as HuggingFaceTB/SmolLM2-360M-Instruct."
 
 
 def describe_language_model(name: str, window_tokens: int, revision: str | None = None) -> dict[str, Any]:
