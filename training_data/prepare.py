@@ -6,7 +6,7 @@ python training_data/prepare.py DIR OUT
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 from random import Random
 
@@ -39,7 +39,7 @@ SAMPLE_SIZES = {
     "mtrag": 120,
 }
 CHINESE_SAMPLE_SIZES = {"kdconv_zh": 250, "crosswoz_zh": 150}
-HALVED = ("chatbots", "answers", "retrieved")  # A language model is slower still, so the reader gets half of each.
+HALVED = ("chatbots", "answers")  # A language model is slower still, so the reader gets half of each.
 
 
 def add_labels(chats: Iterable[Record], labels: dict[str, Record]) -> list[Record]:
@@ -86,11 +86,9 @@ def write_samples(sizes: dict[str, int], source: Path, folder: Path) -> None:
 
 
 def take_half(records: list[Record]) -> Iterator[Record]:
-    """Yield every other chat of each split. Chats that share a ``group`` stay together."""
+    """Yield every other chat of the training split, and of the validation split."""
     for split in ("train", "validation"):
-        in_split = [record for record in records if record["split"] == split]
-        groups = [list(group) for _, group in groupby(in_split, lambda record: record.get("group", record["id"]))]
-        yield from chain.from_iterable(groups[::2])
+        yield from [record for record in records if record["split"] == split][::2]
 
 
 def main(data: Path, output: Path) -> None:

@@ -62,7 +62,9 @@ def evaluate(
             if isinstance(source.entry, Path) and is_pairs_folder(source.entry):
                 yield from _evaluate_pairs(scorer, source.entry, protocol)
             elif _mentions(source, GOOD_REPLIES):
-                for name, contexts in read_corpora([source], replace(options, column="context")).items():
+                # The replies are read from their own fields, so the note that they were left out would be wrong.
+                for_contexts = replace(options, column="context", on_note=logger.debug)
+                for name, contexts in read_corpora([source], for_contexts).items():
                     yield from measure_reply_accuracy(scorer, name, contexts, protocol.split or "test")
             else:
                 plain.append(source)

@@ -1,7 +1,8 @@
 # Adds the reader of `large`, in one long epoch.
 base: large
-corpus_passes: {dbdc3: 12, chatbots: 5, retrieved: 1.2, answers: 4, generated: 7, weak: 4, written: 1.5}
+corpus_passes: {dbdc3: 12, chatbots: 5, answers: 4, generated: 7, weak: 4, written: 1.5}
 epochs: 1
+break_precision: 0.9
 credits:
   chatbots:
     title: Chats with bots, model-labelled
@@ -17,7 +18,3 @@ credits:
     title: Replies of SmolLM2 in training chats, model-labelled
     authors: DiCoh; the authors of MT-Bench-101, Open Assistant and Taskmaster-4
     licence: CC BY 4.0
-  retrieved:
-    title: Replies retrieved from the training chats, model-labelled
-    authors: The authors of those corpora (the strictest of their licences is given)
-    licence: CDLA-Sharing-1.0

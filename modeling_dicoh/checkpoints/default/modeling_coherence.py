@@ -200,8 +200,7 @@ class DiCohForCoherence(CompleteFolderModel):
         if self.reader:
             if batch.texts is None:
                 batch = batch._replace(texts=cast(SentenceEncoder, self.encoder).spell(batch))
-            turns = torch.arange(len(batch.turns), device=batch.turns.device)
-            fields = self.head(utterances, batch, self.reader(batch, turns))
+            fields = self.head(utterances, batch, self.reader.judge_every_turn(batch))
         else:
             fields = self.head(utterances, batch)
         return DiCohOutput(

@@ -15,7 +15,7 @@ from .folder import ENCODER_FOLDER, Files
 from .frozen_encoder import EncoderError, FrozenEncoder, bundle, load_encoder, load_tokenizer
 from .language_model import STATE_VIEWS, Reply, read_replies, write_scripts
 from .layers import Dense
-from .packing import PackedDialogues
+from .packing import PackedDialogues, offsets_in
 from .word_overlap import OVERLAP_FEATURES, WordOverlap, find_earlier_utterances
 
 SUBFOLDER = f"{ENCODER_FOLDER}/language-model"
@@ -95,6 +95,12 @@ class Reader(nn.Module):
         dtype = self.output.weight.dtype
         hidden = gelu(self.states(states.to(dtype)) + self.signals(signals.to(dtype)))
         return self.output(self.dropout(hidden))[:, 0].float()
+
+    def judge_every_turn(self, batch: PackedDialogues) -> Tensor:
+        """Return a logit for each of the batch's turns. That of an opening, which is no reply, is zero."""
+        logits = torch.zeros(len(batch.turns), device=batch.turns.device)
+        replies = offsets_in(batch.dialogue_lengths).nonzero()[:, 0]
+        return logits.index_copy(0, replies, self(batch, replies)) if len(replies) else logits
 
     def _lay_out(self, batch: PackedDialogues, goes_on: Tensor) -> list[Reply]:
         assert batch.texts is not None
