@@ -11,8 +11,10 @@ PLOT = ["matplotlib>=3.9"]
 SPACY = ["spacy>=3.8,<4"]
 TEST = [
     "build",
+    "datatrove",
     "hypothesis",
     "nltk",
+    "orjson",  # datatrove reads JSON with it.
     "packaging",
     "playwright",
     "psutil",
@@ -20,6 +22,7 @@ TEST = [
     "pytest-xdist",
     "setuptools>=77",
     "tensorboard",
+    "trl",
 ]
 
 setup(

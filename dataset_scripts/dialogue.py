@@ -14,6 +14,7 @@ class Origin(NamedTuple):
     form: str | None  # None if it can be written only as JSON Lines.
     content: Any
     layout: Any = None  # What the file has besides its dialogues: a header, a schema, an encoding.
+    turn_offsets: tuple[int, ...] = ()  # In a transcript, where each turn begins in the content.
 
 
 @dataclass(slots=True)

@@ -32,6 +32,7 @@ ROLE_TYPES = ("human", "ai", "user", "assistant", "system", "tool", "function") 
 # A message with one of these is not empty, even without text.
 OTHER_CONTENT_FIELDS = ("tool_calls", "function_call", "refusal", "audio", "images", "attachments", "files")
 REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+WEIGHT_FIELD = "weight"
 
 # The kind of a part, or of an item among the messages, is told by the first row that has a word in its type.
 REASONING, RESULT, CALL, MEDIA, SPEECH, UNKNOWN = "reasoning", "result", "call", "media", "speech", "unknown"
@@ -77,6 +78,7 @@ class Turn(NamedTuple):
     reasons: tuple[str, ...] = ()
     tagged_text: str = ""  # The text with its inline reasoning and tool traffic, if it had any.
     unknown_parts: tuple[str, ...] = ()  # The types of the parts that were read as speech without being known.
+    is_masked: bool = False  # Whether its "weight" is zero, which means that it is not to be trained on.
 
     @property
     def full_text(self) -> str:
@@ -129,14 +131,14 @@ def list_utterances(turns: Sequence[Turn], places: Sequence[int]) -> tuple[Turn,
     utterances, start = [], 0
     for place in places:
         turn = turns[place]
-        if results := [before.text for before in turns[start:place] if _is_tool_result(before)]:
+        if results := [before.text for before in turns[start:place] if is_tool_result(before)]:
             turn = turn._replace(tool_result="\n".join(filter(None, [*results, turn.tool_result])))
         utterances.append(turn)
         start = place + 1
     return tuple(utterances)
 
 
-def _is_tool_result(turn: Turn) -> bool:
+def is_tool_result(turn: Turn) -> bool:
     return role_of(turn.speaker) in TOOL_RESULT_ROLES and is_visible(turn.text)
 
 
@@ -261,7 +263,13 @@ def read_message(message: Any, what: str) -> Turn:
         content.speech += [text for text in other_speech if isinstance(text, str)]
         content.has_other |= any(_is_filled(message.get(name)) for name in OTHER_CONTENT_FIELDS)
     speaker = role or read_name(_get_first(message, NAME_FIELDS))
-    return _make_turn(content, speaker, read_name(message.get("act")))
+    turn = _make_turn(content, speaker, read_name(message.get("act")))
+    return turn._replace(is_masked=True) if is_zero(message.get(WEIGHT_FIELD)) else turn
+
+
+def is_zero(weight: Any) -> bool:
+    """Tell whether a field or a cell holds the number zero."""
+    return weight in (0, "0", "0.0")
 
 
 def read_speech(text: str, speaker: str | None = None) -> Turn:

@@ -33,9 +33,14 @@ class Output:
         self.first: Origin | None = None  # The first dialogue's origin, unless the output is JSON Lines by name.
         self._is_path_checked = False
 
+    @property
+    def is_json_lines(self) -> bool:
+        """Whether the name asks for JSON Lines."""
+        return self.suffix in JSON_LINES_SUFFIXES
+
     def check(self, dialogue: Dialogue) -> None:
         """Raise an :class:`InputError` if the dialogue cannot be written here, or if the path is taken."""
-        if self.suffix not in JSON_LINES_SUFFIXES:
+        if not self.is_json_lines:
             self._check_origin(dialogue)
         if not self._is_path_checked:  # The first dialogue settles whether the output is a file or a folder.
             self._check_path()

@@ -14,11 +14,17 @@ from .dialogue import Dialogue
 from .errors import InputError
 from .messages import Turn
 from .options import ReadOptions
+from .sheets import TO_RATE_COLUMN, is_from_sheet, read_group
 
 RATINGS_FIELD, REASONS_FIELD = "turn_ratings", "turn_reasons"
 RATING_COLUMN, REASON_COLUMN = "turn_rating", "turn_reason"
 REASONS = ("unrelated", "ignores", "repeats", "contradicts", "garbled", "cut_off")
 DOUBTFUL = 0.5  # A reply that is rated below this is broken, and one above it is sound.
+RATING_WORDS = {
+    **dict.fromkeys(("good", "sound", "fine", "ok", "okay", "yes", "y", "true", "pass", "keep", "👍"), 1.0),
+    **dict.fromkeys(("bad", "broken", "no", "n", "false", "fail", "drop", "👎"), 0.0),
+    **dict.fromkeys(("doubtful", "unsure", "maybe", "?"), DOUBTFUL),
+}
 
 
 def attach_ratings(dialogue: Dialogue) -> Dialogue:
@@ -36,16 +42,29 @@ def attach_ratings(dialogue: Dialogue) -> Dialogue:
 
 
 def attach_all_ratings(dialogues: Iterable[Dialogue], options: ReadOptions | None) -> list[Dialogue]:
-    """Attach each dialogue's ratings. A faulty one is an invalid record, which ``options`` may allow to be skipped."""
+    """Attach each dialogue's ratings. A faulty one is an invalid record, which ``options`` may allow to be skipped.
+
+    A sheet's dialogues that nobody has rated are left out. They were drawn as suspects, and must not pass for sound.
+    """
     attached = []
     for dialogue in dialogues:
         try:
+            read_group(dialogue)
             attached.append(attach_ratings(dialogue))
         except InputError as error:
             if not (options and options.on_invalid):
                 raise
             options.on_invalid(error)
-    return attached
+    kept = [dialogue for dialogue in attached if has_ratings(dialogue) or not is_from_sheet(dialogue)]
+    if attached and not kept:
+        raise InputError(f'{attached[0].place}: nothing in the sheet is rated. Fill in "{RATING_COLUMN}" with 1 or 0.')
+    return kept
+
+
+def count_skipped_replies(dialogue: Dialogue) -> int:
+    """Return the number of replies that a sheet asks to have rated, and that have no rating."""
+    asked = dialogue.turn_cells.get(TO_RATE_COLUMN, ())
+    return sum(turn.rating is None and not _is_missing(cell) for turn, cell in zip(dialogue.turns, asked, strict=False))
 
 
 def mentions_ratings(dialogue: Dialogue) -> bool:
@@ -98,13 +117,15 @@ def _read_list(dialogue: Dialogue, field: str, column: str) -> list[Any] | None:
 def _parse_rating(value: Any, place: str) -> float | None:
     if _is_missing(value):
         return None
+    if isinstance(value, str) and (word := value.strip().rstrip(".").casefold()) in RATING_WORDS:
+        return RATING_WORDS[word]
     try:
         rating = float(value.replace(",", ".") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         rating = math.nan
     if not 0 <= rating <= 1:
         raise InputError(
-            f"{place}: the rating {str(value)[:30]!r} is not a number from 0 (broken) to 1 (sound). "
+            f"{place}: the rating {str(value)[:30]!r} is not a number from 0 (broken) to 1 (sound), nor good or bad. "
             "Mend it, or rename the field if it means something else."
         )
     return rating

@@ -47,6 +47,8 @@ class TextLayout(NamedTuple):
     head: str  # The header, and everything above it.
     encoding: str
     byte_order_mark: bool
+    delimiter: str = ""  # Between the cells of a table.
+    has_quoting: bool = True
 
 
 def strip_compression(name: str) -> str:

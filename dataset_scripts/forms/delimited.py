@@ -44,7 +44,7 @@ def read_csv(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputE
     header = headers[delimiter]
     quoted = delimiter != "\t" or _has_quoting(source, encoding, header)
     body = _parse_rows(source, encoding, header, delimiter, quoted=quoted)
-    layout = TextLayout("".join(top_lines[: header.number]), encoding, source.has_byte_order_mark())
+    layout = TextLayout("".join(top_lines[: header.number]), encoding, source.has_byte_order_mark(), delimiter, quoted)
     format_name = "tsv" if delimiter == "\t" else "csv"
     named = name_cells(body, header, f"{source.label}, line", options)
     yield from read_table(

@@ -12,8 +12,10 @@ from ..errors import InputError
 from ..limits import MAX_TURNS
 from ..messages import (
     OTHER_CONTENT_FIELDS,
+    WEIGHT_FIELD,
     MessageError,
     Turn,
+    is_zero,
     mark_unspoken,
     read_message,
     read_name,
@@ -22,6 +24,7 @@ from ..messages import (
 from ..options import ReadOptions
 from ..ratings import RATING_COLUMN, REASON_COLUMN
 from ..reading import IN_FILE_ORDER, Reading, quote
+from ..sheets import FORMAT_COLUMN, TO_RATE_COLUMN, is_sheet_row, unguard_text
 from ..splits import parse_split
 from .columns import DIALOGUE_COLUMNS, Columns, find_columns, find_shared_ids
 from .names import find_name, is_missing, normalise
@@ -127,7 +130,7 @@ def _read_as_messages(table: Table, found: Iterable[Row | InputError], options: 
     if all(isinstance(row.values, Mapping) for row in rows):
         columns = find_order_columns([row.values for row in rows[:SAMPLE_ROWS]], list(rows[0].values))
         ordered, order = _Sorter(columns, None, [rows], options).sort(rows)
-    origin = table.make_origin(rows, is_record=True)
+    origin = table.make_origin(rows, is_record=True, turn_rows=[row.number for row in ordered])
     dialogue = to_dialogue([row.values for row in ordered], table.label, table.label, origin=origin)
     if isinstance(dialogue, Dialogue):
         dialogue.reading = dialogue.reading._replace(form=table.form, dialogue=("the whole file",), order=order)
@@ -163,12 +166,12 @@ class _Grouper:
         self.table, self.columns, self.options, self.spool = table, columns, options, spool
         self.batches: list[Any] = [None]  # They stay in memory, where Arrow keeps them compact.
         self.rating_columns = {}
-        for name in (RATING_COLUMN, REASON_COLUMN):
+        for name in (RATING_COLUMN, REASON_COLUMN, TO_RATE_COLUMN):
             if column := find_name(columns.names, (name, f"{name}s")):
                 self.rating_columns[name] = column
         self.other_content = [name for name in ("type", *OTHER_CONTENT_FIELDS) if name in columns.names]
         used = (columns.text, columns.speaker, columns.dialogue, *columns.order, *self.other_content)
-        self.unused = [name for name in columns.names if name not in used]
+        self.unused = [name for name in columns.names if name not in used and FORMAT_COLUMN not in columns.names]
 
     def read(self, rows: Iterable[Row | InputError]) -> Found:
         """Yield an error for each bad row, and then the dialogues."""
@@ -243,6 +246,7 @@ class _Grouper:
         columns, first = self.columns, rows[0]
         ordered, order = sorter.sort(rows)
         turns: list[Turn] = []
+        turn_rows: list[int] = []
         turn_cells: dict[str, list[Any]] = {name: [] for name in self.rating_columns}
         left_out: dict[str, None] = {}
         for row in ordered:
@@ -251,6 +255,7 @@ class _Grouper:
             except (InputError, MessageError) as error:
                 return InputError(f"{row.place}: {error}")
             turns += passage.turns
+            turn_rows += [row.number] * len(passage.turns)
             for name, column in self.rating_columns.items():  # An exchange's rating is that of its reply.
                 turn_cells[name] += [*[None] * (len(passage.turns) - 1), row.values.get(column)]
             left_out |= dict.fromkeys(list_left_out({name: row.values.get(name) for name in self.unused}, passage))
@@ -262,7 +267,7 @@ class _Grouper:
             first.place,
             split=parse_split(_read_cell(first, columns.split)),
             fields=first.values,
-            origin=self.table.make_origin(rows, is_record=False),
+            origin=self.table.make_origin(rows, is_record=False, turn_rows=turn_rows),
             turn_cells=turn_cells,
             reading=Reading(self.table.form, quote(passage.fields), passage.speaker, keys, order, quote(left_out)),
         )
@@ -272,7 +277,9 @@ class _Grouper:
         if columns.text is None:
             return read_record(row.values, self.options.column)
         cell, speaker = row.values.get(columns.text), _read_cell(row, columns.speaker)
-        if isinstance(cell, str):
+        if isinstance(cell, str) and is_sheet_row(row.values):
+            cell, speaker = unguard_text(cell).strip(), speaker and unguard_text(speaker)
+        elif isinstance(cell, str):
             cell = decode(cell) if is_part_list(decode(cell)) else cell.strip()
         if isinstance(cell, str) and not self.other_content:
             turn = read_speech(cell, speaker)
@@ -282,6 +289,8 @@ class _Grouper:
             turn = read_message({"speaker": speaker} | message, f'"{columns.text}"')
         if columns.act:
             turn = turn._replace(act=_read_cell(row, columns.act))
+        if is_zero(row.values.get(WEIGHT_FIELD)):
+            turn = turn._replace(is_masked=True)
         return Passage((turn,), (columns.text,), quote([columns.speaker]))
 
 

@@ -71,7 +71,8 @@ def _has_record_per_line(source: Source, options: ReadOptions) -> bool:
         return first.endswith("]") and second.startswith(("[", "{"))
     if source.suffix == ".json":
         return first.endswith("}") and bool(second)
-    return first != "{"
+    goes_on = first.endswith(("[", "{", ",", ":")) and not (second.startswith("{") and second.endswith("}"))
+    return not (first == "{" or goes_on)
 
 
 def _read_filled_line(stream: IO[str]) -> str:

@@ -123,7 +123,7 @@ def is_exchange_record(record: Record) -> bool:
 
 def is_whole_dialogue(record: Record) -> bool:
     """Tell whether a record holds a dialogue of its own, and so cannot be one row of a longer one."""
-    if is_export(record) or is_exchange_record(record) or _find_chosen(record):
+    if is_export(record) or is_exchange_record(record) or find_chosen(record):
         return True
     names = match_names(record, DIALOGUE_FIELDS)
     return any(holds_dialogue(get_path(record, name)) for name in names) or bool(_find_likely_dialogue(record))
@@ -142,7 +142,7 @@ def read_record(record: Any, column: str | None) -> Passage:
         return _read_named_field(record, find_name(record, synonyms) or column)
     if is_export(record):
         return read_export(record)
-    if chosen := _find_chosen(record):
+    if chosen := find_chosen(record):
         return _read_alternative(record, chosen)
     if name := _find_filled(record, DIALOGUE_FIELDS):
         return _add_last_reply(record, _read_labelled(record, name))
@@ -182,7 +182,7 @@ def _find_likely_dialogue(record: Record) -> str | None:
     return next((name for name in REQUEST_PATHS if name.endswith(".input") and get_path(record, name)), None)
 
 
-def _find_chosen(record: Record) -> str | None:
+def find_chosen(record: Record) -> str | None:
     """Return the field with the preferred side, if this is preference data. Some records have a flag of that name."""
     name = _find_filled(record, CHOSEN_FIELDS)
     if name is None:

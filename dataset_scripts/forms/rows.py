@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
+from .edits import Edit
 from .json_lines import format_json_line, make_record
 
 
@@ -17,6 +18,8 @@ class Row(NamedTuple):
     text: str | None = None  # As it stands in a text file.
     batch: Any = None  # The Arrow batch that it lies in,
     offset: int = 0  # and its index there.
+    field: str | None = None  # In a record that was made and not read, the field that holds the turns.
+    edits: tuple[Edit, ...] = ()  # What was changed in its values, for the writer to change too.
 
 
 class StoredRows(NamedTuple):
@@ -25,6 +28,7 @@ class StoredRows(NamedTuple):
     rows: list[Row]
     part: str | None  # The sheet or the split.
     is_record: bool  # Whether they are a dialogue in JSON's terms too: one record, or a list of messages.
+    turn_rows: tuple[int, ...] = ()  # The number of each turn's row. Empty where one row is the whole dialogue.
 
     def to_json_line(self, dialogue: Dialogue) -> str:
         """Return the dialogue as a line of JSON, with every cell of its rows."""
@@ -59,6 +63,7 @@ class Table(NamedTuple):
     part: str | None = None
     has_header: bool = False
 
-    def make_origin(self, rows: list[Row], *, is_record: bool) -> Origin:
+    def make_origin(self, rows: list[Row], *, is_record: bool, turn_rows: Iterable[int] = ()) -> Origin:
         """Return how to write back the dialogue that these rows hold."""
-        return Origin(self.format_name, StoredRows(rows, self.part, is_record and not self.has_header), self.layout)
+        stored = StoredRows(rows, self.part, is_record and not self.has_header, tuple(turn_rows))
+        return Origin(self.format_name, stored, self.layout)

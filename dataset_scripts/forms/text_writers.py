@@ -1,11 +1,14 @@
 """Writers for the text forms. Each record is written as the characters that were read."""
 
+import re
 from pathlib import Path
 
 from ..atomic import open_text_writer
 from ..dialogue import Dialogue, Origin
+from ..messages import WEIGHT_FIELD
 from ..source import TextLayout
 from .json_lines import to_json_line
+from .rows import Row
 from .spool import Spool
 
 UTF8_LAYOUT = TextLayout("", "utf-8", byte_order_mark=False)
@@ -86,13 +89,40 @@ class CsvWriter(TextWriter):
     """Writes the rows of a table in their original order, also where dialogues are interleaved."""
 
     def __init__(self, path: Path, origin: Origin | None) -> None:
-        super().__init__(path, origin)
+        assert origin
+        self.layout = layout = origin.layout
+        first = origin.content.rows[0]
+        if any(edit.column == WEIGHT_FIELD for edit in first.edits):
+            *above, header = layout.head.splitlines(keepends=True)
+            header = self._set_cell(header, list(first.values).index(WEIGHT_FIELD), WEIGHT_FIELD)
+            layout = layout._replace(head="".join([*above, header]))
+        super().__init__(path, origin._replace(layout=layout))
         self.rows = Spool()
 
     def add(self, dialogue: Dialogue) -> None:
         assert dialogue.origin
         for row in dialogue.origin.content.rows:
-            self.rows.add(row.number, row.text)
+            self.rows.add(row.number, self._edit_text(row))
+
+    def _edit_text(self, row: Row) -> str:
+        text = row.text or ""
+        for edit in row.edits:
+            value = row.values[edit.column]
+            text = self._set_cell(text, list(row.values).index(edit.column), "" if value is None else str(value))
+        return text
+
+    def _set_cell(self, line: str, index: int, value: str) -> str:
+        """Replace or add one cell of a row, and leave the others as they are spelt."""
+        delimiter, body = self.layout.delimiter, line.rstrip("\r\n")
+        cells = body.split(delimiter)
+        if self.layout.has_quoting:
+            mark = re.escape(delimiter)
+            cells = re.findall(rf'( *"[^"]*(?:""[^"]*)*"|[^{mark}]*){mark}', body + delimiter)
+            if re.search(rf'[{mark}"\r\n]|^ ', value):
+                value = '"' + value.replace('"', '""') + '"'
+        cells += [""] * (index + 1 - len(cells))
+        cells[index] = value
+        return delimiter.join(cells) + line[len(body) :]
 
     def finish(self) -> None:
         self.stream.writelines(end_line(text, self.line_end) for text in self.rows.read_items())

@@ -1,9 +1,10 @@
 """Reads plain text: turns that open with ``Name:``, or one utterance a line. Empty lines part the dialogues."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, groupby, pairwise
 from statistics import median_low
+from typing import NamedTuple
 
 from ..dialogue import Dialogue, Origin
 from ..errors import InputError
@@ -11,12 +12,21 @@ from ..messages import Turn, read_speech
 from ..options import ReadOptions
 from ..reading import Reading, quote
 from ..source import Source, TextLayout
-from ..speaker_labels import MAX_TITLE_LINES, Transcript, find_speakers, is_gap
+from ..speaker_labels import MAX_TITLE_LINES, TEMPLATE_MARK, TEMPLATE_START, Transcript, find_speakers, is_gap
 from .text_writers import detect_line_end, end_line
 
 FORM = "a transcript"
 PLAIN = Reading(FORM, ("each line",), (), ("the lines between empty lines",))
-Block = tuple[int, str, tuple[Turn, ...], Reading]  # A dialogue's first line, text, turns and reading.
+
+
+class Block(NamedTuple):
+    """One dialogue of a file."""
+
+    first_line: int
+    text: str
+    turns: tuple[Turn, ...]
+    turn_offsets: tuple[int, ...]  # Where each turn begins in the text.
+    reading: Reading
 
 
 def read_transcript(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputError]:
@@ -26,9 +36,33 @@ def read_transcript(source: Source, options: ReadOptions) -> Iterator[Dialogue |
     transcript = find_speakers(lines)
     blocks = _split_at_labels(transcript, lines) if transcript.labels else _split_at_empty_lines(lines, source.label)
     layout = TextLayout("", document.encoding, document.byte_order_mark)
-    for number, (start, text, turns, reading) in enumerate(blocks, start=1):
-        origin, place = Origin("transcript", text, layout), f"{source.label}, line {start + 1}"
-        yield Dialogue(f"{source.label}:{number}", turns, place, origin=origin, reading=reading)
+    for number, block in enumerate(blocks, start=1):
+        origin = Origin("transcript", block.text, layout, block.turn_offsets)
+        place = f"{source.label}, line {block.first_line + 1}"
+        yield Dialogue(f"{source.label}:{number}", block.turns, place, origin=origin, reading=block.reading)
+
+
+def cut_transcript(text: str, offset: int) -> str:
+    """Return a dialogue's text without the turns from ``offset`` on. It ends in the same line ends as the whole."""
+    lines = text[:offset].splitlines(keepends=True)
+    while is_gap(lines[-1]):
+        lines.pop()
+    return "".join(lines).rstrip("\r\n") + text[len(text.rstrip("\r\n")) :]
+
+
+def find_turn_offsets(cell: str) -> tuple[int, ...]:
+    """Return where each turn begins in a field that holds one dialogue as text."""
+    if TEMPLATE_START.match(cell):
+        return tuple(mark.start() for mark in TEMPLATE_MARK.finditer(cell))
+    lines = [f"{line}\n" for line in cell.strip().split("\n")]
+    labels = find_speakers(lines).labels
+    offsets = _find_offsets(lines, sorted({0, *labels}) if labels else range(len(lines)))
+    return tuple(offset + len(cell) - len(cell.lstrip()) for offset in offsets)
+
+
+def _find_offsets(lines: list[str], places: Iterable[int]) -> tuple[int, ...]:
+    offsets = [0, *accumulate(map(len, lines))]
+    return tuple(offsets[place] for place in places)
 
 
 def _split_at_empty_lines(lines: list[str], label: str) -> Iterator[Block]:
@@ -46,10 +80,11 @@ def _split_at_empty_lines(lines: list[str], label: str) -> Iterator[Block]:
         block_lines = lines[block[0] : block[-1] + 1]
         transcript = find_speakers(block_lines)
         if transcript.labels:
-            for start, *rest in _split_at_labels(transcript, block_lines):
-                yield block[0] + start, *rest  # type: ignore[misc]
+            for found in _split_at_labels(transcript, block_lines):
+                yield found._replace(first_line=block[0] + found.first_line)
         else:
-            yield block[0], "".join(block_lines), tuple(read_speech(line.strip()) for line in transcript.lines), PLAIN
+            turns = tuple(read_speech(line.strip()) for line in transcript.lines)
+            yield Block(block[0], "".join(block_lines), turns, _find_offsets(block_lines, range(len(turns))), PLAIN)
 
 
 def _split_at_labels(transcript: Transcript, raw_lines: list[str]) -> Iterator[Block]:
@@ -85,7 +120,10 @@ def _split_at_labels(transcript: Transcript, raw_lines: list[str]) -> Iterator[B
         if usual_gap:  # What parts the dialogues must stay wider than what parts the turns.
             line_end = detect_line_end(text)
             text = end_line(text, line_end) + line_end * (usual_gap + 1)
-        yield start, text, transcript.read_turns(start, end), reading
+        places = [place - start for place in range(start, end) if place in transcript.labels]
+        yield Block(
+            start, text, transcript.read_turns(start, end), _find_offsets(raw_lines[start:end], places), reading
+        )
 
 
 def _list_paragraphs(transcript: Transcript, starts: list[int]) -> tuple[str, ...]:

@@ -23,12 +23,21 @@ class WorkbookWriter:
         self.path = path
         self.layout = origin.layout
         self.rows: defaultdict[str, list[int]] = defaultdict(list)
+        self.edited_cells: defaultdict[str, dict[tuple[int, int], Any]] = defaultdict(dict)  # By row and column.
         self.formulas_as_text = 0
 
     def add(self, dialogue: Dialogue) -> None:
         assert dialogue.origin
         stored = dialogue.origin.content
         self.rows[stored.part] += [row.number for row in stored.rows]
+        cells = self.edited_cells[stored.part]
+        for row in stored.rows:
+            for edit in row.edits:
+                column = list(row.values).index(edit.column) + 1
+                if edit.path or edit.argument:
+                    cells[row.number, column] = row.values[edit.column]
+                if not edit.path:
+                    cells[self.layout.header_rows[stored.part], column] = edit.column
 
     def finish(self) -> None:
         import openpyxl
@@ -43,7 +52,9 @@ class WorkbookWriter:
                 logger.warning("%s, sheet %s: %s", self.path.name, title, NOT_CARRIED)
             head = self.layout.header_rows.get(title, old.max_row)
             new = workbook.create_sheet(index=workbook.index(old))
-            self._copy_rows(old, formulas[title], new, [*range(1, head + 1), *sorted(self.rows[title])], head)
+            numbers = [*range(1, head + 1), *sorted(self.rows[title])]
+            self._copy_rows(old, formulas[title], new, numbers, head)
+            _write_edited_cells(new, numbers, self.edited_cells[title])
             workbook.remove(old)
             new.title = title
         workbook.save(self.path)
@@ -96,6 +107,15 @@ class WorkbookWriter:
             new.value = str(getattr(formula.value, "text", formula.value))
             new.data_type = "s"
             self.formulas_as_text += 1
+
+
+def _write_edited_cells(sheet: Any, numbers: list[int], cells: dict[tuple[int, int], Any]) -> None:
+    """``numbers`` has the number that each row of the sheet had in the input."""
+    targets = {number: target for target, number in enumerate(numbers, start=1)}
+    for (number, column), value in cells.items():
+        cell = sheet.cell(targets[number], column, value)
+        if isinstance(value, str):
+            cell.data_type = "s"  # Text that looks like a formula stays text.
 
 
 def _reads_only_its_row(cell: Any) -> bool:

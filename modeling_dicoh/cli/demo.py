@@ -23,8 +23,6 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     scorer = load_scorer(arguments)
 
-    from ..hub.space.app import launch
-    from ..integrations.pipelines import make_pipeline
+    from ..integrations.demo import launch
 
-    pipeline = make_pipeline(scorer.model, scorer.tokenizer)
-    launch(pipeline, server_name="127.0.0.1", server_port=arguments.port, share=False)
+    launch(scorer, server_name="127.0.0.1", server_port=arguments.port, share=False)

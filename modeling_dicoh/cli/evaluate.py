@@ -19,9 +19,11 @@ HEADER = ("input", "split", "task", "measure", "count", "value", "95% interval",
 THRESHOLD_HEADER = (
     "threshold",
     "precision (%)",
+    "95% interval",
     "by the rules",
     "by length",
     "recall (%)",
+    "95% interval",
     "by the rules",
     "by length",
 )
@@ -91,7 +93,8 @@ def print_thresholds(results: list[Measurement]) -> None:
         if result.metric in ("precision", "breaks-caught") and result.threshold is not None:
             label = f"{result.threshold:.2g}" + (" (stored)" if result.variant == "all" else "")
             row = tables.setdefault(result.corpus, {}).setdefault(result.threshold, [label])
-            row += [format_figure(value, 1) for value in (result.value, result.rules_baseline, result.length_baseline)]
+            row += [format_figure(result.value, 1), format_interval(result.low, result.high, 0)]
+            row += [format_figure(value, 1) for value in (result.rules_baseline, result.length_baseline)]
     for corpus, rows in tables.items():
         print(f"\n{to_one_line(corpus)}, by threshold. The baselines flag as many replies as the model does.")
         print_table(THRESHOLD_HEADER, [rows[threshold] for threshold in sorted(rows)])

@@ -1,16 +1,18 @@
-"""Show conversations turn by turn, on the terminal or as a web page."""
+"""Show conversations turn by turn, on the terminal, as a web page, or as a sheet to rate."""
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dataset_scripts.atomic import open_text
 from dataset_scripts.errors import InputError
+from dataset_scripts.options import ReadOptions
 
 from ..plain_text import escape_controls, to_one_line
 from .arguments import add_inputs, add_model, number_parser
 from .job import Job, open_job
-from .terminal import format_figure, say
+from .terminal import format_count, format_figure, say
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -18,18 +20,21 @@ if TYPE_CHECKING:
 
     from ..curation.explanation import ExplainedTurn, Explanation
 
-REPORT_DIALOGUES = 200
+SHEET_DIALOGUES = 100
 DOUBTFUL_SCORE = 0.5
 LEAST_TEXT_WIDTH = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, metavar="REPORT.html", help="write one self-contained page")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="NAME.html for a report, or NAME.csv for a sheet to rate"
+    )
     parser.add_argument(
         "--show",
         type=number_parser(int, 1),
         metavar="N",
-        help=f"show only the N worst (default: {REPORT_DIALOGUES} in a page; all, in order, on the terminal)",
+        help="show the N worst (default: on the terminal all, in order; in a report all that break and fit); "
+        f"in a sheet, draw N dialogues (default: {SHEET_DIALOGUES})",
     )
     add_inputs(parser)
     add_model(parser)
@@ -38,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _choose_colour(explained: "ExplainedTurn") -> str:
     if explained.is_break:
         return "red"
-    if explained.score is None:
+    if explained.score is None or not explained.counts:
         return "dim"
     if explained.score < DOUBTFUL_SCORE:
         return "yellow"
@@ -98,36 +103,84 @@ def _print_dialogues(job: Job, show: int | None) -> None:
 
     from rich.console import Console
 
-    from ..curation.explanation import explain, survey_scores
+    from ..curation.explanation import explain
+    from ..curation.survey import survey_scores
 
     console = Console()
     if show:
-        scored = iter(survey_scores(scored, show).worst)
+        scored = iter(survey_scores(scored, show, job.scorer.model.config.threshold).worst)
     for dialogue, result in scored:
-        _print_explanation(console, explain(job.scorer, dialogue, result))
+        _print_explanation(console, explain(job.scorer, dialogue, result, job.arguments.role))
     say(job.summary())
 
 
-def _write_report(job: Job, output: Path, show: int, role: str | None) -> None:
-    """Write a page with the distribution of scores and at most the ``show`` worst dialogues."""
-    scored = job.scored_dialogues()
+def _spell_command(arguments: argparse.Namespace) -> str:
+    """Return the inputs, and the flags that ``filter`` needs to read and score them in the same way."""
+    words = list(arguments.inputs)
+    for name in ("role", "model", "column", "dialogue_column", "speaker_column", "encoding", "input_format"):
+        if value := getattr(arguments, name):
+            words += [f"--{name.replace('_', '-')}", value]
+    if arguments.pause != ReadOptions.pause:
+        words += ["--pause", str(arguments.pause)]
+    if arguments.skip_invalid:
+        words.append("--skip-invalid")
+    return shlex.join(words)
 
-    from ..curation.explanation import survey_scores
-    from ..curation.html_report import render_report
+
+def _write_report(job: Job, output: Path) -> None:
+    scored, arguments = job.scored_dialogues(), job.arguments
+
+    from ..curation.html_report import Request, render_report
 
     title = ", ".join(Path(source.label).name or source.label for source in job.sources)
+    request = Request(title, _spell_command(arguments), arguments.role, arguments.show)
     with open_text(output) as stream:
-        page, shown = render_report(job.scorer, survey_scores(scored, show), title, role)
-        stream.write(page)
-    say(f"{job.summary()} The report shows the worst {shown:,}.")
+        report = render_report(job.scorer, scored, request)
+        stream.write(report.page)
+    say(f"{job.summary()} The report shows the worst {report.shown:,}.")
+    if report.hidden:
+        with_break = report.shown + report.hidden
+        say(f"It leaves out {report.hidden:,} that have a break. For all of them, add --show {with_break}.")
+
+
+def _write_sheet(job: Job, output: Path) -> None:
+    if output.exists():
+        raise InputError(f"{output}: it exists, and may hold your ratings. Name a new sheet.")
+    scored, arguments = job.scored_dialogues(), job.arguments
+
+    from ..curation.rating_sheet import draw_sample, write_sheet
+    from ..storage.seen import hash_dialogue, read_seen
+
+    model = job.scorer.model
+    seen = read_seen(model) or set()
+    size = arguments.show or SHEET_DIALOGUES
+    sample = draw_sample(scored, size, model.config.threshold, lambda chat: hash_dialogue(chat.utterances) in seen)
+    not_drawn = {
+        "cannot be judged": sample.unjudged,
+        "have a message that is too long for a cell": sample.too_long,
+        "are among those that the model was trained on": sample.trained_on,
+    }
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in not_drawn.items() if count)
+    if not sample.drawn:
+        raise InputError(f"no dialogue can be drawn for rating: {causes}. Give other dialogues.")
+    with open_text(output, "utf-8-sig") as stream:  # Without the mark, Excel takes it for another encoding.
+        to_rate = write_sheet(stream, sample, arguments.role)
+    say(job.summary())
+    if causes:
+        say(f"Not drawn from: {causes}.")
+    say(
+        f"The sheet has {format_count(len(sample.drawn), 'dialogue')}: {sample.near_count:,} near the threshold, and "
+        f'the rest at random. In the {to_rate:,} rows marked "to_rate", set "turn_rating" to 1 (good) or 0 (bad).'
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     output = arguments.output
-    if output and output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{output}: the report is a web page. Name it NAME.html.")
+    writers = {".html": _write_report, ".htm": _write_report, ".csv": _write_sheet}
+    if output and output.suffix.lower() not in writers:
+        raise InputError(f"{output}: name it NAME.html for a report, or NAME.csv for a sheet to rate.")
     with open_job(arguments, output) as job:
         if output:
-            _write_report(job, output, arguments.show or REPORT_DIALOGUES, arguments.role)
+            writers[output.suffix.lower()](job, output)
         else:
             _print_dialogues(job, arguments.show)

@@ -3,10 +3,18 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dataset_scripts.errors import InputError
+from dataset_scripts.reading import list_names, quote
 
 from .arguments import add_inputs, add_model, add_ray, number_parser
 from .job import open_job
 from .terminal import format_count, print_table, say
+
+if TYPE_CHECKING:
+    from ..curation.filtering import FilterSummary
+    from ..curation.salvaging import SalvageSummary
 
 
 def parse_share(text: str) -> float:
@@ -35,28 +43,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reject-unjudged", action="store_true", help="also reject dialogues with no score or mostly unknown words"
     )
+    ways = parser.add_argument_group("saving the good part", "these go by the breaks, or by --min-turn-score")
+    way = ways.add_mutually_exclusive_group()
+    way.add_argument(
+        "--trim", action="store_true", help="cut each dialogue before its first break and the request that it answered"
+    )
+    way.add_argument("--mask", action="store_true", help='keep each dialogue, with "weight": 0 on its broken messages')
     add_inputs(parser)
     add_model(parser)
     add_ray(parser)
 
 
+def _print_unjudged(no_score: int, unknown_words: int, are_rejected: bool) -> None:
+    if no_score or unknown_words:
+        say(
+            f"{'Rejected' if are_rejected else 'Kept'} without judging: "
+            f"{no_score:,} with no score, {unknown_words:,} with mostly unknown words."
+        )
+
+
+def _print_reasons(by_reason: list[tuple[str | None, int, int]]) -> None:
+    if by_reason:
+        counts = [(reason or "not known", f"{first:,}", f"{every:,}") for reason, first, every in by_reason]
+        print_table(("reason", "dialogues, by first break", "breaks"), counts, sys.stderr)
+
+
+def _print_filter_summary(summary: "FilterSummary", arguments: argparse.Namespace) -> None:
+    read = format_count(summary.kept + summary.rejected, "dialogue")
+    say(f"Kept {summary.kept:,} of {read}; rejected {summary.rejected:,}.")
+    _print_unjudged(summary.no_score, summary.unknown_words, arguments.reject_unjudged)
+    _print_reasons(summary.by_reason)
+    rows = []
+    for band, total, rejected in summary.by_length:
+        rows.append((band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}"))
+    print_table(("utterances", "dialogues", "rejected", "share"), rows, sys.stderr)
+
+
+def _print_salvage_summary(summary: "SalvageSummary", arguments: argparse.Namespace) -> None:
+    read = format_count(summary.whole + summary.changed + summary.rejected, "dialogue")
+    change = "trimmed" if arguments.trim else "masked in part"
+    say(f"Of {read}: {summary.whole:,} kept whole, {summary.changed:,} {change}, {summary.rejected:,} rejected.")
+    total = summary.kept_replies + summary.broken_replies + summary.lost_replies
+    say(
+        f"Of {total:,} {'reply' if total == 1 else 'replies'}{f' by {arguments.role}' if arguments.role else ''}: "
+        f"{summary.kept_replies:,} kept, {summary.broken_replies:,} broken and {'cut' if arguments.trim else 'masked'}"
+        + (f", {summary.lost_replies:,} others lost." if arguments.trim or summary.lost_replies else ".")
+    )
+    _print_unjudged(summary.no_score, summary.unknown_words, arguments.reject_unjudged)
+    if summary.cut_lists:
+        say(f"Cut in step with the messages: {list_names(quote(summary.cut_lists))}.")
+    if summary.wholly_masked:
+        say(f"No reply is left to train on in {format_count(summary.wholly_masked, 'dialogue')}.")
+    if others := summary.other_than_assistant:
+        say(f"Broken replies that are not the assistant's: {others:,}. To leave those alone, add --role assistant.")
+    _print_reasons(summary.list_reasons())
+
+
 def run(arguments: argparse.Namespace) -> None:
-    with open_job(arguments, arguments.output, arguments.rejects, may_be_folders=True, may_equal_input=True) as job:
+    salvages = arguments.trim or arguments.mask
+    if salvages and not (arguments.min_score is None and arguments.keep is None):
+        raise InputError("--trim and --mask need to know which replies fail. Give --min-turn-score, or no rule.")
+    kept, rejects = arguments.output, arguments.rejects
+    with open_job(arguments, kept, rejects, may_be_folders=True, may_equal_input=not salvages) as job:
         from ..curation.filtering import Rule, filter_dialogues
+        from ..curation.salvaging import Salvage
 
         rule = Rule(arguments.min_score, arguments.min_turn_score, arguments.keep, arguments.reject_unjudged)
-        summary = filter_dialogues(job.score, job.sources, rule, arguments.output, arguments.rejects, job.options)
-        read = format_count(summary.kept + summary.rejected, "dialogue")
-        say(f"Kept {summary.kept:,} of {read}; rejected {summary.rejected:,}.")
-        if summary.no_score or summary.unknown_words:
-            say(
-                f"{'Rejected' if rule.reject_unjudged else 'Kept'} without judging: "
-                f"{summary.no_score:,} with no score, {summary.unknown_words:,} with mostly unknown words."
-            )
-        if summary.by_reason:
-            counts = [(reason or "not known", f"{first:,}", f"{every:,}") for reason, first, every in summary.by_reason]
-            print_table(("reason", "dialogues, by first break", "breaks"), counts, sys.stderr)
-        rows = []
-        for band, total, rejected in summary.by_length:
-            rows.append((band, f"{total:,}", f"{rejected:,}", f"{rejected / total:.0%}"))
-        print_table(("utterances", "dialogues", "rejected", "share"), rows, sys.stderr)
+        if salvages:
+            salvage = Salvage(rule, arguments.role, kept, rejects, job.options, trim=arguments.trim)
+            _print_salvage_summary(salvage.run(job.score, job.sources), arguments)
+        else:
+            _print_filter_summary(filter_dialogues(job.score, job.sources, rule, kept, rejects, job.options), arguments)

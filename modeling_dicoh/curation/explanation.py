@@ -1,17 +1,14 @@
 """Shows what the model saw in a dialogue: each turn's score, its act and the words that it attended to."""
 
-import heapq
-import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.messages import Turn
 
 from ..scoring.result import DialogueScore, spread
 from ..scoring.scorer import Scorer
+from .filtering import list_breaks, list_replies
 
-HISTOGRAM_BINS = 20
 Pieces = list[tuple[str, float]]
 
 
@@ -25,6 +22,7 @@ class ExplainedTurn:
         act: Its predicted dialogue act, if the model predicts acts.
         weight: The attention that the paper's head paid to it.
         pieces: Its whole text in pieces, each with its attention as a share of the highest in the turn.
+        counts: Whether it is a reply, and by the chosen role if there is one.
         is_weakest: Whether it is the dialogue's weakest reply.
         is_break: Whether the dialogue breaks at it.
         reason: Why, if the model says.
@@ -35,6 +33,7 @@ class ExplainedTurn:
     act: str | None
     weight: float | None
     pieces: Pieces
+    counts: bool
     is_weakest: bool
     is_break: bool
     reason: str | None
@@ -44,60 +43,22 @@ class ExplainedTurn:
 class Explanation:
     result: DialogueScore
     turns: list[ExplainedTurn]
+    place: str  # Its file, and its line or record.
 
 
-@dataclass
-class Survey:
-    """A summary of the scores of a whole input, held in constant memory, with its worst dialogues."""
-
-    total: int = 0
-    unscored: int = 0
-    warned: int = 0
-    with_break: int = 0
-    score_sum: float = 0.0
-    histogram: list[int] = field(default_factory=lambda: [0] * HISTOGRAM_BINS)
-    worst: list[tuple[Dialogue, DialogueScore]] = field(default_factory=list)
-
-    def add(self, result: DialogueScore) -> None:
-        """Count one dialogue's result."""
-        self.total += 1
-        self.with_break += bool(result.breaks)
-        if result.score is None:
-            self.unscored += 1
-            return
-        self.warned += bool(result.warnings)
-        self.score_sum += result.score
-        self.histogram[min(int(result.score * HISTOGRAM_BINS), HISTOGRAM_BINS - 1)] += 1
-
-
-def survey_scores(scored: Iterable[tuple[Dialogue, DialogueScore]], show: int) -> Survey:
-    """Summarize the scores, and keep the ``show`` worst dialogues. Those without a score rank last."""
-    survey = Survey()
-
-    def count_each() -> Iterator[tuple[Dialogue, DialogueScore]]:
-        for dialogue, result in scored:
-            survey.add(result)
-            yield dialogue, result
-
-    def rank(entry: tuple[Dialogue, DialogueScore]) -> float:
-        _, result = entry
-        return math.inf if result.score is None else result.score
-
-    survey.worst = heapq.nsmallest(show, count_each(), key=rank)
-    return survey
-
-
-def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore) -> Explanation:
+def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Explanation:
     """Describe each turn of a dialogue that has been scored.
 
     Args:
         scorer: The scorer that gave the result. It is run again for the acts and the attention.
         dialogue: The dialogue.
         result: Its scores.
+        role: The side whose replies were counted.
     """
     acts, weights, pieces = _inspect_turns(scorer, dialogue)
     scores = result.turn_scores or [None] * len(dialogue.turns)
-    reasons = {found["turn"]: found["reason"] for found in result.breaks or ()}
+    reasons = {found["turn"]: found["reason"] for found in list_breaks(result)}
+    replies = set(list_replies(dialogue, role))
     turns = []
     for place, (turn, score) in enumerate(zip(dialogue.turns, scores, strict=True)):
         explained = ExplainedTurn(
@@ -106,12 +67,13 @@ def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore) -> Explan
             act=acts[place],
             weight=weights[place],
             pieces=pieces[place],
+            counts=place in replies,
             is_weakest=place == result.weakest_turn,
             is_break=place in reasons,
             reason=reasons.get(place),
         )
         turns.append(explained)
-    return Explanation(result, turns)
+    return Explanation(result, turns, dialogue.place)
 
 
 def _inspect_turns(scorer: Scorer, dialogue: Dialogue) -> tuple[list[str | None], list[float | None], list[Pieces]]:

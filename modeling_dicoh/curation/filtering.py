@@ -19,10 +19,23 @@ from dataset_scripts.options import ReadOptions
 from dataset_scripts.output_checks import equals_piped_input, refuse_to_overwrite
 from dataset_scripts.outputs import Output
 
-from ..scoring.result import EMPTY_REASON, UNKNOWN_WORDS, DialogueScore
+from ..scoring.result import EMPTY_REASON, UNKNOWN_WORDS, Break, DialogueScore, lay_out
 
 LENGTH_BANDS = (0, 2, 3, 5, 9, 17, 33)  # Each band's least number of utterances.
 Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]
+
+
+def list_breaks(result: DialogueScore) -> list[Break]:
+    """Return the breaks that can be trusted. Where the words are mostly unknown, those are only the empty replies."""
+    is_judged = UNKNOWN_WORDS not in result.warnings
+    return [found for found in result.breaks or () if is_judged or found["reason"] == EMPTY_REASON]
+
+
+def list_replies(dialogue: Dialogue, role: str | None) -> list[int]:
+    """Return the indices of the replies that count, empty ones included."""
+    layout = lay_out(dialogue.turns, role)
+    places = sorted([*layout.places[1:], *layout.empty_places])
+    return [place for place in places if layout.is_by_role is None or layout.is_by_role[place]]
 
 
 @dataclass(frozen=True)
@@ -66,6 +79,20 @@ class Rule:
         if figure is None or UNKNOWN_WORDS in result.warnings:
             return math.nan
         return figure
+
+    def find_failures(self, dialogue: Dialogue, result: DialogueScore, role: str | None) -> list[Break]:
+        """Return the replies that fail: the breaks, or those below ``min_turn_score``. Unjudged ones do not."""
+        breaks = list_breaks(result)
+        if self.min_turn_score == 0:
+            return []
+        if self.min_turn_score is None or UNKNOWN_WORDS in result.warnings:
+            return breaks
+        reasons = {found["turn"]: found["reason"] for found in breaks}
+        failures = []
+        for place in list_replies(dialogue, role):
+            if ((result.turn_scores or [])[place] or 0.0) < self.min_turn_score:
+                failures.append(Break(turn=place, reason=reasons.get(place)))
+        return failures
 
     def decide(self, figures: np.ndarray) -> np.ndarray:
         """Tell for each dialogue, given what was measured, whether it is kept."""
@@ -134,9 +161,9 @@ def filter_dialogues(
             if math.isnan(figures[-1]):
                 no_score += result.score is None
                 unknown_words += result.score is not None
-            elif rule.goes_by_breaks and result.breaks:
-                first_reasons[result.breaks[0]["reason"]] += 1
-                all_reasons.update(found["reason"] for found in result.breaks)
+            elif rule.goes_by_breaks and (breaks := list_breaks(result)):
+                first_reasons[breaks[0]["reason"]] += 1
+                all_reasons.update(found["reason"] for found in breaks)
         if not figures:
             raise InputError(f"{sources[0].label}: no valid dialogues in it. Mend the records.")
         decisions = rule.decide(np.asarray(figures))

@@ -88,6 +88,13 @@ class TrainingHistory:
             logger.warning("%s: if the model was trained on these dialogues, add --split test.", name)
         return Selection(split, list(dialogues))
 
+    def drop_seen(self, name: str, dialogues: Sequence[Dialogue]) -> list[Dialogue]:
+        """Leave out the dialogues that the model was trained on, whichever split they are said to be in."""
+        unseen = [dialogue for dialogue in dialogues if hash_dialogue(dialogue.utterances) not in self._seen]
+        if count := len(dialogues) - len(unseen):
+            logger.warning("%s: the ratings of %s dialogues that it was trained on are left out.", name, f"{count:,}")
+        return unseen
+
     def warn_of_seen_pairs(self, name: str, originals: Iterable[Turns]) -> None:
         """Say so if the model was trained on dialogues whose pairs are about to be measured."""
         if count := len(self._seen.intersection(map(hash_dialogue, originals))):

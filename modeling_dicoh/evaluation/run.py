@@ -15,7 +15,8 @@ from dataset_scripts.perturbed.corpora import perturb_corpora
 from dataset_scripts.perturbed.folder import is_pairs_folder, read_pair_groups
 from dataset_scripts.perturbed.pairs import PairGroup
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
-from dataset_scripts.ratings import attach_all_ratings, has_ratings
+from dataset_scripts.ratings import attach_all_ratings, count_skipped_replies, has_ratings
+from dataset_scripts.sheets import is_from_sheet, read_group
 from dataset_scripts.source import Source
 from dataset_scripts.splits import SPLITS, SplitRule, assign_splits
 
@@ -71,6 +72,8 @@ def evaluate(
         corpora = TrainingHistory(scorer.model).group_as_in_training(read_corpora(plain, options))
     for name, dialogues in corpora.items():
         yield from evaluate_turn_ratings(scorer, name, dialogues, protocol, options)
+        if all(map(is_from_sheet, dialogues)):  # Its dialogues are suspects, and no sound originals to perturb.
+            continue
         if protocol.rated or is_rated_set(dialogues):
             rated = protocol.rated or ("turn" if shorten_name(name).endswith("_turns") else "dialogue")
             yield measure_rating_agreement(scorer, name, dialogues, protocol.split or "test", rated)
@@ -109,14 +112,38 @@ def evaluate_turn_ratings(
     scorer: Scorer, name: str, dialogues: Sequence[Dialogue], protocol: Protocol, options: ReadOptions | None = None
 ) -> Iterator[Measurement]:
     """Measure the model against the ``turn_ratings`` of a corpus, if it has any."""
-    dialogues = attach_all_ratings(dialogues, options)
-    if not any(map(has_ratings, dialogues)):
+    rated = attach_all_ratings(dialogues, options)
+    if not any(map(has_ratings, rated)):
         return
     if not scorer.model.config.has_turn_scores:
         logger.warning("%s: its turn ratings are not used, because the paper's head scores no turns.", name)
         return
-    split, chosen = TrainingHistory(scorer.model).select(name, dialogues, protocol.split, protocol.split_rule)
-    yield from measure_turn_ratings(scorer, name, split, list(filter(has_ratings, chosen)))
+    history = TrainingHistory(scorer.model)
+    split, chosen = history.select(name, rated, protocol.split, protocol.split_rule)
+    unseen = history.drop_seen(name, list(filter(has_ratings, chosen)))
+    if any(map(is_from_sheet, unseen)):
+        _describe_sample(name, dialogues, unseen)
+    yield from measure_turn_ratings(scorer, name, split, unseen)
+
+
+def _describe_sample(name: str, sheet: Sequence[Dialogue], measured: Sequence[Dialogue]) -> None:
+    """Say what the figures on a rating sheet stand for, and where they fall short of that."""
+    total, covered = (sum(group.size for group in set(map(read_group, part)) if group) for part in (sheet, measured))
+    logger.info(
+        "%s: the sheet favours dialogues near the threshold, so its %s measured ones are weighted to stand for the %s "
+        "that it was drawn from.",
+        *(name, f"{len(measured):,}", f"{total:,}"),
+    )
+    if covered < total:
+        logger.warning(
+            "%s: a sample group has no measured dialogue, so the figures say nothing of %s of those. Rate more.",
+            *(name, f"{total - covered:,}"),
+        )
+    if skipped := sum(map(count_skipped_replies, measured)):
+        logger.warning(
+            "%s: blank replies in rated dialogues are left out (%s). If you marked only the bad ones, give these a 1.",
+            *(name, f"{skipped:,}"),
+        )
 
 
 def evaluate_dialogues(

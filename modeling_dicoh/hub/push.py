@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
+from importlib.metadata import requires
 from pathlib import Path
 
 from huggingface_hub import HfApi, get_token
@@ -14,14 +15,16 @@ from dataset_scripts.errors import InputError, first_line
 from dataset_scripts.perturbed.folder import is_pairs_folder, list_pairs_files
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
-from ..model.folder import OPTIONAL_FILES, REQUIREMENTS, REQUIREMENTS_FILE, Files
+from ..model.folder import OPTIONAL_FILES, REQUIREMENTS_FILE, Files
 from ..model.saving import CompleteFolderModel
 from ..model.uploading import PublicRepositoryError, commit_files
 from ..storage.loading import load_any_checkpoint, load_checkpoint
 from ..storage.saving import collect_checkpoint
+from ..storage.shipped import CHECKPOINTS, DEFAULT_CHECKPOINT
 
 SPACE = Path(__file__).parent / "space"
 SPACE_MODEL_FOLDER = "model"
+PACKAGES = ("modeling_dicoh", "dataset_scripts")
 HASH_PATTERN = "[0-9a-f]" * 16  # In the name of each file of pairs.
 LOGIN = "Run `hf auth login`, or set HF_TOKEN to a token that may write."
 
@@ -63,13 +66,29 @@ def push(source: str | os.PathLike[str], destination: Destination, *, space: boo
     if space:
         for name, content in collect_checkpoint(*load_checkpoint(source)).items():
             files[f"{SPACE_MODEL_FOLDER}/{name}"] = content
-        files.update({"app.py": SPACE / "app.py", "README.md": SPACE / "README.md", REQUIREMENTS_FILE: REQUIREMENTS})
-        return _upload(files, "space", destination, [f"{SPACE_MODEL_FOLDER}/{name}" for name in OPTIONAL_FILES])
+        outdated = [f"{SPACE_MODEL_FOLDER}/{name}" for name in OPTIONAL_FILES] + [f"{name}/*" for name in PACKAGES]
+        return _upload(files | _collect_app(), "space", destination, outdated)
     if is_pairs_folder(source):
         for path in list_pairs_files(Path(source)):
             files[path.relative_to(source).as_posix()] = path
         return _upload(files, "dataset", destination, [f"{kind}/*-{HASH_PATTERN}.parquet" for kind in PERTURBATIONS])
     return push_model(*load_any_checkpoint(source), destination)
+
+
+def _collect_app() -> Files:
+    """Return the demo with the package's own code, so that a Space reads and scores as this installation does."""
+    files: Files = {name: SPACE / name for name in ("app.py", "README.md")}
+    files[REQUIREMENTS_FILE] = "".join(
+        f"{line}\n" for line in requires("dicoh") or () if "extra ==" not in line
+    ).encode()
+    root = CHECKPOINTS.parents[1]
+    # The default's vocabulary tells a sentence encoder which words are English.
+    paths = list(Path(DEFAULT_CHECKPOINT).glob("tokenizer*.json"))
+    for package in PACKAGES:
+        for path in (root / package).rglob("*"):
+            if path.suffix in (".py", ".jinja") and not path.is_relative_to(CHECKPOINTS):
+                paths.append(path)
+    return files | {path.relative_to(root).as_posix(): path for path in paths}
 
 
 def push_model(model: CompleteFolderModel, tokenizer: PreTrainedTokenizerFast, destination: Destination) -> Upload:

@@ -1,8 +1,7 @@
 """Registers the ``dialogue-coherence`` task, so that it needs no remote code where this package is installed."""
 
-from typing import Any
 
-from transformers import AutoModelForSequenceClassification, PreTrainedModel
+from transformers import AutoModelForSequenceClassification
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from ..model.pipeline_coherence import DialogueCoherencePipeline
@@ -17,7 +16,3 @@ PIPELINE_REGISTRY.register_pipeline(
     default={"model": (DEFAULT_CHECKPOINT, "main")},
     type="text",
 )
-
-
-def make_pipeline(model: PreTrainedModel, tokenizer: Any) -> DialogueCoherencePipeline:
-    return DialogueCoherencePipeline(model, tokenizer, device=model.device)

@@ -14,7 +14,7 @@ from transformers import PreTrainedTokenizerBase
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.inputs import read_dialogues
-from dataset_scripts.messages import role_of
+from dataset_scripts.messages import match_role, role_of
 from dataset_scripts.objects import as_dialogues
 
 from ..reply_models.stored_weights import Weights, mean_weight, read_weights
@@ -36,19 +36,25 @@ class _Span(NamedTuple):
 
 
 def weighted_examples(
-    source: str | os.PathLike[str] | Iterable[Any], tokenizer: PreTrainedTokenizerBase, *, max_length: int = 1024
+    source: str | os.PathLike[str] | Iterable[Any],
+    tokenizer: PreTrainedTokenizerBase,
+    *,
+    max_length: int = 1024,
+    role: str | None = None,
 ) -> Dataset:
-    """Tokenize what ``dicoh weigh`` wrote, for :class:`WeightedTrainer`.
+    """Tokenize what ``dicoh weigh`` or ``dicoh filter --mask`` wrote, for :class:`WeightedTrainer`.
 
     Each token of a reply, and the one that ends it, gets the reply's weight; all else is masked. Weights are scaled
     to a mean of one over the replies. Conversations are laid out by the tokenizer's chat template or, if it has none,
     with its end-of-text token after each utterance.
 
     Args:
-        source: A file in either of ``weigh``'s formats, or its rows. Without weights, every reply counts the same.
+        source: A file in either of ``weigh``'s formats, or its rows. Without weights, every reply counts the same,
+            but for those with ``"weight": 0``.
         tokenizer: The tokenizer of the language model that is to be trained.
         max_length: The most tokens in one example. A longer conversation becomes several overlapping examples, so that
             no token of a reply is lost.
+        role: Train only on this side's replies, such as ``assistant``.
 
     Returns:
         A dataset with ``input_ids``, ``labels`` and ``token_weights``.
@@ -59,7 +65,7 @@ def weighted_examples(
         dialogues = list(read_dialogues(source))
     else:
         dialogues = list(as_dialogues(source, None))
-    weights_by_dialogue = [read_weights(dialogue) for dialogue in dialogues]
+    weights_by_dialogue = [_read_weights_of_role(dialogue, role) for dialogue in dialogues]
     scale = mean_weight(chain.from_iterable(weights_by_dialogue))
     examples: list[Example] = []
     too_long = 0
@@ -73,6 +79,13 @@ def weighted_examples(
             "%d conversations exceed %d tokens; their replies see part of their context.", too_long, max_length
         )
     return Dataset.from_list(examples)
+
+
+def _read_weights_of_role(dialogue: Dialogue, role: str | None) -> Weights:
+    weights, is_by_role = read_weights(dialogue), match_role(dialogue.turns, role)
+    if is_by_role is None:
+        return weights
+    return [weight if counts else None for weight, counts in zip(weights, is_by_role, strict=True)]
 
 
 def _make_slot(place: int) -> str:

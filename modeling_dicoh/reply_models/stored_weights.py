@@ -22,7 +22,7 @@ def _is_weight(value: Any) -> bool:
 def read_weights(dialogue: Dialogue) -> Weights:
     """Return the weight of each message, or ``None`` for one not to train on.
 
-    If the record holds no weights, each reply has a weight of one.
+    If the record holds no weights, each reply has a weight of one. A message with ``"weight": 0`` has none.
     """
     count, fields = len(dialogue.turns), dialogue.fields
     if fields.get(WEIGHTS_FIELD) is not None:
@@ -33,10 +33,10 @@ def read_weights(dialogue: Dialogue) -> Weights:
         weights = [None] * (count - 1) + [fields.get("weight", 1.0)]
     else:
         replies = set(dialogue.spoken_places()[1:])
-        return [1.0 if place in replies else None for place in range(count)]
+        weights = [1.0 if place in replies else None for place in range(count)]
     if not all(map(_is_weight, weights)):
         raise InputError(f"{dialogue.place}: a weight is not a number of 0 or more. Mend the record.")
-    return weights
+    return [None if turn.is_masked else weight for turn, weight in zip(dialogue.turns, weights, strict=True)]
 
 
 def cut_weighted_exchanges(dialogue: Dialogue) -> list[Exchange]:

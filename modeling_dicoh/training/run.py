@@ -12,6 +12,7 @@ from ..reply_models.scorer import PairScorer
 from ..scoring.scorer import Scorer
 from ..storage.loading import choose_device, load_checkpoint
 from ..storage.locating import Checkpoint
+from .coherence.before_and_after import report_change, score_validation
 from .coherence.corpus import check_ratings_for_new_reader, load_corpora
 from .coherence.starting_point import continue_model, create_model
 from .coherence.task import CoherenceTask
@@ -101,8 +102,14 @@ def train(
 
     follows_encoder = begun is None or FOLLOWS_ENCODER in begun.settings
     task = _load_coherence_task(inputs, chosen, start, vectors, read_options, follows_encoder)
+    before = None
+    if start and start.model.config.has_turn_scores and any(corpus.rating_count for corpus in task.corpora):
+        with cache_vectors(start.model):
+            before = score_validation(start, task.corpora)
     with cache_vectors(task.model):
         fit(task, run)
+        if before:
+            report_change(before, score_validation(task.scorer, task.corpora))
     return task.scorer
 
 

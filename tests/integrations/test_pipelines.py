@@ -10,8 +10,7 @@ from transformers import pipeline
 
 from dataset_scripts.messages import UNSPOKEN_ROLES, find_spoken_places, read_messages
 from modeling_dicoh import DEFAULT_CHECKPOINT, Scorer
-from modeling_dicoh.integrations.pipelines import make_pipeline
-from modeling_dicoh.model.pipeline_coherence import OMITTED_FIELDS
+from modeling_dicoh.model.pipeline_coherence import OMITTED_FIELDS, DialogueCoherencePipeline
 from modeling_dicoh.model.tokenizer_files import CHAT_TEMPLATE
 
 from chats import BROKEN, HOTEL, ROOT, messages, write_lines
@@ -143,7 +142,7 @@ def test_one_chat_gives_one_result_with_acts(pipe):
 
 
 def test_the_dialogue_pipeline_runs_the_paper_s_head(paper):
-    result = make_pipeline(paper.model, paper.tokenizer)(messages(HOTEL))
+    result = DialogueCoherencePipeline(paper.model, paper.tokenizer, device=-1)(messages(HOTEL))
     assert (result["score"], result["turn_scores"]) == (pytest.approx(paper.score([HOTEL])[0].score, abs=1e-5), None)
 
 

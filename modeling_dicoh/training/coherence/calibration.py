@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, cast
 
+import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from dataset_scripts.perturbed.perturbations import ReplacementPool, Turns, keep_setting
 from dataset_scripts.ratings import DOUBTFUL
 
-from ...evaluation.turn_ratings import collect_rated_replies
 from ...model.turn_head import TurnHead
 from ...scoring.batching import make_batches
 from ...scoring.scorer import Scorer
+from .before_and_after import score_validation
 from .corpus import Corpus
 from .threshold import FEWEST_OF_A_KIND, RATED, REPLACED, REPLACED_SHARE, fit_threshold, has_enough
 
@@ -59,11 +60,11 @@ def calibrate(scorer: Scorer, corpora: Sequence[Corpus], precision: float) -> di
     head = cast(TurnHead, scorer.model.head)
     before = head.calibration.clone()
     head.calibration.zero_()
-    rated = collect_rated_replies(scorer, [dialogue for corpus in corpora for dialogue in corpus.rated_validation])
+    rated = score_validation(scorer, corpora)
     has_text = rated.lengths > 0
     if has_enough(rated.ratings[has_text]):
         scores, ratings = torch.from_numpy(rated.scores[has_text]), torch.from_numpy(rated.ratings[has_text])
-        fitted_on, broken_weight = RATED, 1.0
+        fitted_on, weights = RATED, rated.weights[has_text]
     else:
         dialogues = []
         for corpus in corpora:
@@ -74,13 +75,13 @@ def calibrate(scorer: Scorer, corpora: Sequence[Corpus], precision: float) -> di
             return None
         scores = score_last_turns(scorer, dialogues).double()
         ratings = torch.tensor([1.0, 0.0], dtype=torch.float64).repeat(len(scores) // 2)
-        fitted_on, broken_weight = REPLACED, REPLACED_SHARE / (1 - REPLACED_SHARE)
+        fitted_on, weights = REPLACED, np.where(ratings.numpy(), 1 - REPLACED_SHARE, REPLACED_SHARE)
 
     logits, is_clear = scores.logit(eps=1e-7), ratings != DOUBTFUL
     log_slope, intercept = scaling = _fit_scaling(logits[is_clear], (ratings[is_clear] > DOUBTFUL).double())
     head.calibration.copy_(scaling)
     calibrated = (log_slope.exp() * logits + intercept).sigmoid()
-    return {"fitted_on": fitted_on, **fit_threshold(calibrated.numpy(), ratings.numpy(), precision, broken_weight)}
+    return {"fitted_on": fitted_on, **fit_threshold(calibrated.numpy(), ratings.numpy(), precision, weights)}
 
 
 def _fit_scaling(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

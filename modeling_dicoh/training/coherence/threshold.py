@@ -25,20 +25,22 @@ def has_enough(ratings: NDArray) -> bool:
     return count_rarer_kind(ratings) >= FEWEST_OF_A_KIND
 
 
-def fit_threshold(scores: NDArray, ratings: NDArray, precision: float, broken_weight: float = 1.0) -> dict[str, float]:
+def fit_threshold(
+    scores: NDArray, ratings: NDArray, precision: float, weights: NDArray | float = 1.0
+) -> dict[str, float]:
     """Return the highest ``threshold`` that is precise enough, with its ``precision`` and ``recall`` in percent.
 
     Args:
         scores: The score of each validation reply.
         ratings: Its rating.
         precision: The share of the flagged replies that should not be sound.
-        broken_weight: How much a reply that is not sound counts, against one for a sound reply.
+        weights: How much each reply counts.
     """
     order = np.argsort(scores, kind="stable")
-    scores, ratings = scores[order], ratings[order]
-    right = broken_weight * np.cumsum(ratings <= DOUBTFUL)
-    precisions = right / (right + np.cumsum(ratings > DOUBTFUL))
-    recalls = np.cumsum(ratings < DOUBTFUL) / (ratings < DOUBTFUL).sum()
+    scores, ratings, weights = scores[order], ratings[order], np.broadcast_to(weights, scores.shape)[order]
+    right = np.cumsum(weights * (ratings <= DOUBTFUL))
+    precisions = right / np.cumsum(weights)
+    recalls = np.cumsum(weights * (ratings < DOUBTFUL)) / weights[ratings < DOUBTFUL].sum()
 
     following = np.append(scores[1:], 1.0)
     is_possible = following > scores  # A threshold cannot part equal scores.
