@@ -70,6 +70,7 @@ class Job:
         self.arguments = arguments
         self.sources = sources
         self.skipped = self.total = self.unscored = self.unknown = self.without_role = self.broken = 0
+        self.unknown_and_broken = 0
         self.score_sum = 0.0
         self.readings: list[str] = []  # How each form was read.
         self.options = ReadOptions(
@@ -137,6 +138,7 @@ class Job:
             else:
                 self.score_sum += result.score
                 self.unknown += UNKNOWN_WORDS in result.warnings
+                self.unknown_and_broken += UNKNOWN_WORDS in result.warnings and bool(result.breaks)
             yield result
         if self.without_role > 1 and self.unscored == self.total and not self.broken:
             raise InputError(f"no dialogue has a reply by {self.arguments.role!r}. Give --role a speaker of the input.")
@@ -185,6 +187,8 @@ class Job:
             parts.append(f"{self.unscored:,} with no score")
         if self.unknown:
             parts.append(f"{self.unknown:,} mostly unknown words")
+        if self.unknown_and_broken:
+            parts[-1] += f" ({self.unknown_and_broken:,} of those with a break, which means little there)"
         return "; ".join(parts) + "."
 
 

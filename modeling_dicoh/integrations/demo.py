@@ -23,6 +23,7 @@ from ..scoring.scorer import Scorer
 MAX_FILE_BYTES = 2_000_000
 MAX_CHARACTERS = 2_000_000  # A file may be compressed, so its text is counted too.
 MAX_DIALOGUES = 5000
+NARROW_MARGINS = "@media (max-width: 40rem) { .app, .html-container { padding-inline: 4px !important; } }"
 EVERYONE = "everyone"
 EXAMPLES = {
     "Off topic": """\
@@ -142,4 +143,4 @@ def launch(scorer: Scorer, **server: Any) -> None:
     """Serve the app. ``server`` goes to Gradio's ``launch``."""
     # System fonts, so that the page asks no other server for anything.
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    build(scorer).launch(theme=theme, max_file_size=MAX_FILE_BYTES, **server)
+    build(scorer).launch(theme=theme, css=NARROW_MARGINS, max_file_size=MAX_FILE_BYTES, **server)
