@@ -31,7 +31,7 @@ def chats(tmp_path, monkeypatch):
 
 @pytest.fixture(params=COMMANDS)
 def write(request, dicoh):
-    """Runs each command that writes a file. `explain` is tested apart, since it writes no other name than NAME.html."""
+    """Runs each command that writes a file. `explain` is tested apart, since it writes no JSON Lines."""
     command, *flags = COMMANDS[request.param]
     return lambda source, output: dicoh(command, source, *flags, output)
 

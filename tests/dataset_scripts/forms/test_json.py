@@ -120,3 +120,10 @@ def test_an_array_reads_the_same_wherever_its_chunks_end(read, monkeypatch, dial
     assert [
         dialogue.fields for dialogue in read("a.json", json.dumps(records, indent=indent, ensure_ascii=escaped))
     ] == records
+
+
+@pytest.mark.parametrize("name", ["pasted", "a.jsonl", "a.json"])
+def test_a_record_that_goes_on_past_its_first_line(read, name):
+    text = '{"messages": [\n{"role": "user", "content": "Q"},\n{"role": "assistant", "content": "A"}\n]}'
+    (dialogue,) = read(name, text)
+    assert [turn.text for turn in dialogue.turns] == ["Q", "A"]
