@@ -43,7 +43,7 @@ def write_filled_sheet(sample: Sample, path: Path) -> None:
     with path.open(encoding="utf-8", newline="") as stream:
         rows = list(csv.DictReader(stream))
     for row in rows:
-        chat, _ = sample.drawn[int(row["dialogue_id"]) - 1]
+        chat, _ = sample.drawn[int(row["dialogue_id"].split("-")[1]) - 1]
         row[RATING_COLUMN] = chat.utterances[int(row["turn"])].rating
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.DictWriter(stream, list(rows[0]))

@@ -44,6 +44,7 @@ class Trimmer:
         self.column, self.as_json_lines = column, as_json_lines
         self._out_of_step: set[FieldPath] = set()
         self.cut_lists: dict[str, None] = {}  # The names of the lists that were cut along with the turns.
+        self.uncut_lists: dict[str, None] = {}  # Those that fit a trimmed dialogue, but not every other.
 
     def check(self, dialogue: Dialogue) -> Dialogue:
         """Raise an :class:`InputError` if the form cannot carry the result. Return a sample of what will be written."""
@@ -56,7 +57,7 @@ class Trimmer:
         if stored and not stored.turn_rows:
             holder = _find_holder(dialogue, stored.rows[0], self.column, "trimmed")
             for path, size in _list_other_lists(stored.rows[0].values, holder.path):
-                if size not in _list_sizes(dialogue, holder):
+                if size not in _map_sizes(dialogue, 0):
                     self._out_of_step.add(path)
         return dialogue
 
@@ -68,7 +69,8 @@ class Trimmer:
             count = stored.turn_rows.index(stored.turn_rows[count])
         elif stored and _has_reply(dialogue, count):
             holder = _find_holder(dialogue, stored.rows[0], self.column, "trimmed")
-            count -= count % (len(dialogue.turns) // min(_list_sizes(dialogue, holder)))
+            if isinstance(holder.value, list) and len(holder.value) < len(dialogue.turns):  # It lists exchanges.
+                count -= count % 2
         if not _has_reply(dialogue, count):
             return None
 
@@ -90,16 +92,20 @@ class Trimmer:
         return dialogue
 
     def _plan_cuts(self, dialogue: Dialogue, row: Row, holder: _Holder, count: int) -> list[Edit]:
-        total = len(dialogue.turns)
+        sizes = _map_sizes(dialogue, count)
         if isinstance(holder.value, str):
             edits = [Edit(holder.path, Action.CUT_TEXT, find_turn_offsets(holder.value)[count])]
         else:
-            edits = [Edit(holder.path, Action.CUT_LIST, len(holder.value) * count // total)]
+            edits = [Edit(holder.path, Action.CUT_LIST, sizes[len(holder.value)])]
         for path, size in _list_other_lists(row.values, holder.path):
-            is_parallel = path[-1] in ALWAYS_PARALLEL or path not in self._out_of_step
-            if is_parallel and size in _list_sizes(dialogue, holder):
-                edits.append(Edit(path, Action.CUT_LIST, size * count // total))
-                self.cut_lists[".".join(map(str, path))] = None
+            if not sizes.get(size):
+                continue
+            name = ".".join(map(str, path))
+            if path[-1] in ALWAYS_PARALLEL or path not in self._out_of_step:
+                edits.append(Edit(path, Action.CUT_LIST, sizes[size]))
+                self.cut_lists[name] = None
+            else:
+                self.uncut_lists[name] = None
         return edits
 
 
@@ -206,9 +212,13 @@ def _find_holder(dialogue: Dialogue, row: Row, column: str | None, verb: str) ->
     return _Holder(tuple(path), value)
 
 
-def _list_sizes(dialogue: Dialogue, holder: _Holder) -> tuple[int, ...]:
-    """Return the lengths that a parallel list can have: one entry for each message, or for each exchange."""
-    return (len(dialogue.turns),) if isinstance(holder.value, str) else (len(dialogue.turns), len(holder.value))
+def _map_sizes(dialogue: Dialogue, count: int) -> dict[int, int]:
+    """Return each length that a parallel list can have, with its length when only ``count`` messages are kept.
+
+    It has an entry for each message, or for each of the assistant's.
+    """
+    is_answer = [role_of(turn.speaker) == "assistant" for turn in dialogue.turns]
+    return {sum(is_answer): sum(is_answer[:count]), len(dialogue.turns): count}
 
 
 def _list_other_lists(value: Any, holder: FieldPath, path: FieldPath = ()) -> Iterator[tuple[FieldPath, int]]:

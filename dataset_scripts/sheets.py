@@ -12,10 +12,12 @@ from .dialogue import Dialogue
 from .errors import InputError
 
 FORMAT_VERSION = 1
-FORMAT_COLUMN = "sheet_format"
+FORMAT_COLUMN, TURN_COLUMN = "sheet_format", "turn"
 TO_RATE_COLUMN, GROUP_COLUMN, GROUP_SIZE_COLUMN = "to_rate", "sample_group", "group_size"
 # A spreadsheet would run such a text as a formula, or turn it into a number, a date or a truth value.
-NEEDS_GUARD = re.compile(r"\s*[=+\-@']|.{0,12}\d.{0,12}\Z|(true|false)\Z", re.IGNORECASE)
+NEEDS_GUARD = re.compile(
+    r"\s*[=+\-@']|(.{0,12}\d.{0,12}|[\W\d]+|.{0,30}\d:\d\d.{0,9}|#\S+|true|false)\Z", re.IGNORECASE
+)
 
 
 class Group(NamedTuple):
@@ -31,8 +33,19 @@ def guard_text(text: str) -> str:
 
 
 def unguard_text(cell: str) -> str:
-    """Undo :func:`guard_text`, and what a spreadsheet does to line ends."""
-    return cell.removeprefix("'").replace("\r\n", "\n")
+    """Undo :func:`guard_text`."""
+    return cell.removeprefix("'")
+
+
+def tidy_text(text: str) -> str:
+    """Return a text as it is read from a sheet: without the differences in white space that a spreadsheet may make."""
+    return text.replace("\r\n", "\n").strip()
+
+
+def is_whole(rows: Sequence[Mapping[str, Any]]) -> bool:
+    """Tell whether a dialogue's rows, in order, have each of its turns once."""
+    numbers = [str(cells.get(TURN_COLUMN, number)).removesuffix(".0") for number, cells in enumerate(rows)]
+    return numbers == list(map(str, range(len(rows))))
 
 
 def is_sheet_row(cells: Mapping[str, Any]) -> bool:

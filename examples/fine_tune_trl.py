@@ -5,25 +5,22 @@ python examples/fine_tune_trl.py masked.jsonl tuned-model
 """
 
 import argparse
+import json
 
-from datasets import Dataset, load_dataset
+from datasets import Dataset
 from trl import SFTConfig, SFTTrainer
 
 
-def split_at_replies(chats: dict[str, list]) -> dict[str, list]:
-    """Make a prompt and a completion for each reply that is not masked. TRL learns only from completions."""
-    rows: dict[str, list] = {"prompt": [], "completion": []}
-    for messages in chats["messages"]:
-        for place, message in enumerate(messages):
-            if place and message["role"] == "assistant" and message.get("weight") != 0:
-                rows["prompt"].append(messages[:place])
-                rows["completion"].append([message])
-    return rows
-
-
 def load_replies(path: str) -> Dataset:
-    chats = load_dataset("json", data_files=path, split="train")
-    return chats.map(split_at_replies, batched=True, remove_columns=chats.column_names)
+    """Make a prompt and a completion of each reply that is not masked. TRL learns only from completions."""
+    rows = []
+    with open(path, encoding="utf-8") as lines:
+        for chat in map(json.loads, lines):
+            messages, tools = chat["messages"], json.dumps(chat.get("tools"))
+            for place, message in enumerate(messages):
+                if place and message["role"] == "assistant" and message.get("weight") != 0:
+                    rows.append({"prompt": messages[:place], "completion": [message], "tools": tools})
+    return Dataset.from_list(rows, on_mixed_types="use_json")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from ..messages import (
 from ..options import ReadOptions
 from ..ratings import RATING_COLUMN, REASON_COLUMN
 from ..reading import IN_FILE_ORDER, Reading, quote
-from ..sheets import FORMAT_COLUMN, TO_RATE_COLUMN, is_sheet_row, unguard_text
+from ..sheets import FORMAT_COLUMN, TO_RATE_COLUMN, is_sheet_row, is_whole, tidy_text, unguard_text
 from ..splits import parse_split
 from .columns import DIALOGUE_COLUMNS, Columns, find_columns, find_shared_ids
 from .names import find_name, is_missing, normalise
@@ -245,6 +245,10 @@ class _Grouper:
     def _make_dialogue(self, rows: list[Row], sorter: _Sorter, is_grouped: bool) -> Dialogue | InputError:
         columns, first = self.columns, rows[0]
         ordered, order = sorter.sort(rows)
+        if is_sheet_row(first.values) and not is_whole([row.values for row in ordered]):
+            return InputError(
+                f"{first.place}: this dialogue of a rating sheet lacks a turn, or has one twice. Keep each row once."
+            )
         turns: list[Turn] = []
         turn_rows: list[int] = []
         turn_cells: dict[str, list[Any]] = {name: [] for name in self.rating_columns}
@@ -278,7 +282,7 @@ class _Grouper:
             return read_record(row.values, self.options.column)
         cell, speaker = row.values.get(columns.text), _read_cell(row, columns.speaker)
         if isinstance(cell, str) and is_sheet_row(row.values):
-            cell, speaker = unguard_text(cell).strip(), speaker and unguard_text(speaker)
+            cell, speaker = tidy_text(unguard_text(cell)), speaker and unguard_text(speaker)
         elif isinstance(cell, str):
             cell = decode(cell) if is_part_list(decode(cell)) else cell.strip()
         if isinstance(cell, str) and not self.other_content:

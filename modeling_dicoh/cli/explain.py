@@ -149,12 +149,12 @@ def _write_sheet(job: Job, output: Path) -> None:
     scored, arguments = job.scored_dialogues(), job.arguments
 
     from ..curation.rating_sheet import draw_sample, write_sheet
-    from ..storage.seen import hash_dialogue, read_seen
+    from ..storage.seen import is_seen, read_seen
 
     model = job.scorer.model
     seen = read_seen(model) or set()
     size = arguments.show or SHEET_DIALOGUES
-    sample = draw_sample(scored, size, model.config.threshold, lambda chat: hash_dialogue(chat.utterances) in seen)
+    sample = draw_sample(scored, size, model.config.threshold, lambda chat: is_seen(chat, seen))
     not_drawn = {
         "cannot be judged": sample.unjudged,
         "have a message that is too long for a cell": sample.too_long,

@@ -11,14 +11,15 @@ from dataset_scripts import sheets
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.messages import UNSPOKEN_ROLES, is_tool_result, is_visible, role_of
-from dataset_scripts.ratings import RATING_COLUMN, REASON_COLUMN
+from dataset_scripts.ratings import RATING_COLUMN
+from dataset_scripts.splits import text_digest
 
 from ..plain_text import to_one_line
 from ..scoring.result import UNKNOWN_WORDS, DialogueScore
 from .filtering import list_replies
 
 COLUMNS = (
-    *("dialogue_id", "turn", "speaker", "text", sheets.TO_RATE_COLUMN, RATING_COLUMN, REASON_COLUMN, "type"),
+    *("dialogue_id", sheets.TURN_COLUMN, "speaker", "text", sheets.TO_RATE_COLUMN, RATING_COLUMN, "type"),
     *("source", sheets.GROUP_COLUMN, sheets.GROUP_SIZE_COLUMN, sheets.FORMAT_COLUMN),
 )
 # A dialogue's group goes by its weakest reply. The names say nothing, so that they do not sway the rater.
@@ -108,11 +109,13 @@ def write_sheet(stream: TextIO, sample: Sample, role: str | None) -> int:
     writer = csv.writer(stream)
     writer.writerow(COLUMNS)
     to_rate = 0
+    # It is in each id, so that another sheet can be pasted below this one.
+    tag = text_digest(turn.text for dialogue, _ in sample.drawn for turn in dialogue.turns)[:4]
     for number, (dialogue, group) in enumerate(sample.drawn, start=1):
         source = sheets.guard_text(to_one_line(dialogue.place))
         for turn, (speaker, text, kind, is_asked) in enumerate(_list_messages(dialogue, role)):
-            cells = [sheets.guard_text(speaker), sheets.guard_text(text), "yes" if is_asked else "", "", "", kind]
-            writer.writerow([number, turn, *cells, source, group.name, group.size, sheets.FORMAT_VERSION])
+            cells = [sheets.guard_text(speaker), sheets.guard_text(text), "yes" if is_asked else "", "", kind]
+            writer.writerow([f"x{tag}-{number}", turn, *cells, source, *group, sheets.FORMAT_VERSION])
             to_rate += is_asked
     return to_rate
 

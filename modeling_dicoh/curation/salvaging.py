@@ -11,7 +11,7 @@ from pathlib import Path
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.inputs import read_dialogues
-from dataset_scripts.messages import role_of
+from dataset_scripts.messages import TOOL_ROLES, role_of
 from dataset_scripts.options import ReadOptions
 from dataset_scripts.outputs import Output
 from dataset_scripts.rewriting import Masker, Trimmer
@@ -38,6 +38,7 @@ class SalvageSummary:
     wholly_masked: int = 0
     other_than_assistant: int = 0  # Broken replies by others, in chats with an assistant, when no role was chosen.
     cut_lists: list[str] = field(default_factory=list)
+    uncut_lists: list[str] = field(default_factory=list)
     first_reasons: Counter[str | None] = field(default_factory=Counter)
     all_reasons: Counter[str | None] = field(default_factory=Counter)
 
@@ -63,6 +64,9 @@ def count_good_messages(dialogue: Dialogue, first_break: int, role: str | None) 
         if speakers[first_break] == side:
             drop_while(side, is_same=True)  # The answer may have begun in earlier messages.
         drop_while(side, is_same=False)
+        while before and speakers[before[-1] + 1] in TOOL_ROLES:  # It called a tool, and never came to an answer.
+            drop_while(side, is_same=True)
+            drop_while(side, is_same=False)
     elif speakers[first_break] is None:
         del before[-1:]
     else:
@@ -109,6 +113,7 @@ class Salvage:
                 writer.finish()  # Both are whole before either gets its name.
         if isinstance(self.rewriter, Trimmer):
             self.summary.cut_lists = list(self.rewriter.cut_lists)
+            self.summary.uncut_lists = list(self.rewriter.uncut_lists)
         return self.summary
 
     def _check(self, sources: Sequence[Source]) -> None:

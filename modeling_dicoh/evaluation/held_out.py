@@ -14,7 +14,7 @@ from ..model.licence import NOT_STATED
 from ..model.saving import CompleteFolderModel
 from ..storage.locating import is_shipped
 from ..storage.record import read_record
-from ..storage.seen import IS_LISTED, hash_dialogue, read_seen
+from ..storage.seen import IS_LISTED, hash_dialogue, is_seen, read_seen
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class TrainingHistory:
 
     def drop_seen(self, name: str, dialogues: Sequence[Dialogue]) -> list[Dialogue]:
         """Leave out the dialogues that the model was trained on, whichever split they are said to be in."""
-        unseen = [dialogue for dialogue in dialogues if hash_dialogue(dialogue.utterances) not in self._seen]
+        unseen = [dialogue for dialogue in dialogues if not is_seen(dialogue, self._seen)]
         if count := len(dialogues) - len(unseen):
             logger.warning("%s: the ratings of %s dialogues that it was trained on are left out.", name, f"{count:,}")
         return unseen
@@ -102,7 +102,7 @@ class TrainingHistory:
 
     def _has_seen(self, dialogue: Dialogue) -> bool:
         """A split that the input names is taken as it is, since published figures are on all of it."""
-        return dialogue.split not in ("validation", "test") and hash_dialogue(dialogue.utterances) in self._seen
+        return dialogue.split not in ("validation", "test") and is_seen(dialogue, self._seen)
 
     def _recognise_unlisted(self, name: str, dialogues: Sequence[Dialogue]) -> SplitRule | None:
         """Return the rule that divided these dialogues, if they seem to be a training corpus that is not listed."""

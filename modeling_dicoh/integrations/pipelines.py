@@ -1,6 +1,5 @@
 """Registers the ``dialogue-coherence`` task, so that it needs no remote code where this package is installed."""
 
-
 from transformers import AutoModelForSequenceClassification
 from transformers.pipelines import PIPELINE_REGISTRY
 

@@ -102,7 +102,7 @@ def _train_and_save(task: Task, run: Run, progress: Progress, accelerator: Accel
         earlier_record = read_record(run.start.source_folder)
         seen = read_seen(run.start) or set()
     for use in task.uses:
-        seen.update(use.hashes)
+        seen.update(use.hashes, use.rated_hashes)
 
     start_tracking(accelerator, folder, run.tracker, task.recipe, progress.step)
     TrainingLoop(task, accelerator, run.precision).run(folder, progress)

@@ -26,6 +26,7 @@ class CorpusUse(NamedTuple):
     name: str
     fingerprint: str | None  # Of all its text. A folder of pairs has none.
     hashes: Sequence[int]  # One for each training dialogue.
+    rated_hashes: Sequence[int] = ()  # Those by which a rated dialogue that it learnt from may turn up again.
 
 
 def describe_use(name: str, fingerprint: str | None, train: Iterable[Turns]) -> CorpusUse:

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ def pile(tmp_path):
     records = []
     for number, order in enumerate(orders()):
         last = BROKEN[3] if number % 3 == 0 else order["utterances"][3]
-        records.append({"messages": messages([*order["utterances"][:3], last])})
+        records.append({"messages": messages([*order["utterances"][:2], f"{order['utterances'][2]} ", last])})
     return write_lines(tmp_path / "chats.jsonl", records)
 
 
@@ -124,6 +125,14 @@ def test_a_sheet_that_cannot_be_weighted_is_refused(dicoh, tmp_path, cells, caus
     assert cause in dicoh("evaluate", tmp_path / "sheet.csv").err
 
 
+def test_sheets_can_be_joined_but_not_thinned(dicoh, pile, sheet, tmp_path):
+    dicoh("explain", pile, "-o", tmp_path / "more.csv", "--show", 5)
+    pd.DataFrame(read_rows(sheet) + read_rows(tmp_path / "more.csv")).to_csv(tmp_path / "both.csv", index=False)
+    assert len(list(read_dialogues(tmp_path / "both.csv"))) == 45
+    pd.DataFrame(row for row in read_rows(sheet) if row["to_rate"]).to_csv(sheet, index=False)
+    assert "lacks a turn" in dicoh("evaluate", sheet).error
+
+
 def test_the_weighted_auc():
     rng = np.random.default_rng(0)
     scores, ratings, weights = rng.integers(5, size=50), rng.integers(2, size=50), rng.random(50)
@@ -140,7 +149,7 @@ def test_a_sheet_that_was_sorted_and_saved_as_a_workbook_reads_the_same(sheet, t
 
 
 def test_from_a_half_filled_sheet_to_a_model_that_filters(dicoh, pile, sheet, tmp_path):
-    fill(sheet, lambda row: rate_penguins(row) if int(row["dialogue_id"]) <= 30 else "")
+    fill(sheet, lambda row: rate_penguins(row) if int(row["dialogue_id"].split("-")[1]) <= 30 else "")
     tuned = tmp_path / "tuned"
     outcome = dicoh("train", sheet, "-o", tuned, "--model", "default", "--epochs", 1)
     assert "The model may have got worse" in outcome.err
@@ -152,10 +161,11 @@ def test_from_a_half_filled_sheet_to_a_model_that_filters(dicoh, pile, sheet, tm
     )
 
     figures, messages = evaluate(dicoh, sheet, "--model", tuned, "--split", "all")
-    assert figures["auc", None]["count"] == 2 * (30 - trained_on)
-    assert f"the ratings of {trained_on} dialogues that it was trained on are left out" in messages
+    seen = trained_on + int(re.search(r"(\d+) to validate on", outcome.err)[1])
+    assert figures["auc", None]["count"] == 2 * (30 - seen)
+    assert f"the ratings of {seen} dialogues that it was trained on are left out" in messages
     outcome = dicoh("explain", pile, "-o", tmp_path / "next.csv", "--model", tuned)
-    assert f"The sheet has {54 - trained_on} dialogues" in outcome.err
+    assert f"The sheet has {54 - seen} dialogues" in outcome.err
 
 
 @pytest.mark.parametrize(("sign", "words"), [(1, "from 0.500 to 1.000"), (-1, "The model got worse")])

@@ -97,6 +97,14 @@ def test_parallel_lists_are_cut_and_others_are_not(dicoh, tmp_path):
     outcome = dicoh("filter", path, "-o", tmp_path / "kept.jsonl", "--trim")
     assert read_lines((tmp_path / "kept.jsonl").read_text()) == [make(BROKEN, 2), make(HOTEL, 4)]
     assert 'Cut in step with the messages: "speakers", "meta.times".' in outcome.err
+    assert 'for each message: "colours".' in outcome.err
+
+
+def test_a_list_with_an_entry_for_each_answer_is_cut(dicoh, tmp_path):
+    chat = [{"role": "system", "content": "Be brief."}, *messages(BROKEN)]
+    path = write_lines(tmp_path / "a.jsonl", [{"messages": chat, "rewards": [1, 0]}])
+    dicoh("filter", path, "-o", tmp_path / "kept.jsonl", "--trim")
+    assert read_lines((tmp_path / "kept.jsonl").read_text()) == [{"messages": chat[:3], "rewards": [1]}]
 
 
 def test_the_rest_of_a_record_stays_as_it_was_spelt(dicoh, tmp_path):
@@ -217,6 +225,7 @@ def test_min_turn_score_moves_the_line(dicoh, scorer, tmp_path):
         ("system user assistant user assistant", None, 3),
         ("user assistant user user assistant tool assistant", None, 2),
         ("user assistant user user", None, 2),  # A user's message answers no request.
+        ("user assistant user assistant tool user assistant", None, 2),
         ("user tool user assistant", None, 0),
         ("Ann Bo Cy Cy Ann Ann", None, 2),
         ("Bot Ann Bot Ann Cy Bot", "bot", 3),

@@ -60,6 +60,14 @@ def test_masked_replies_add_nothing_to_the_loss_of_trl(chat_model, masked, tmp_p
     assert loss != pytest.approx(compute_loss_of_replies(chat_model, [1, 3, 5]), abs=1e-4)
 
 
+def test_the_trl_example_keeps_tools_and_calls_that_come_late(tmp_path):
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "book", "arguments": {"nights": 2}}}]}
+    last = {"messages": [*messages(HOTEL[:1]), call], "tools": [{"name": "book"}]}
+    path = write_lines(tmp_path / "a.jsonl", [{"messages": messages(HOTEL)}] * 1100 + [last])
+    row = runpy.run_path(TRL_EXAMPLE)["load_replies"](path)[-1]
+    assert (row["completion"], row["tools"]) == ([call], '[{"name": "book"}]')
+
+
 def test_the_trl_example_trains(chat_model, masked, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["", masked, str(tmp_path / "tuned"), "--model", str(chat_model)])
     runpy.run_path(TRL_EXAMPLE, run_name="__main__")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from random import Random
 from statistics import fmean
 from typing import Any
@@ -11,11 +12,14 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import nn
 
+from dataset_scripts.sheets import is_from_sheet
+
 from ...evaluation.accuracy import rank_pair_groups
 from ...evaluation.turn_ratings import TASK as RATED_TASK
 from ...evaluation.turn_ratings import collect_rated_replies, compute_auc
 from ...scoring.scorer import Scorer
-from ..provenance import describe_use
+from ...storage.seen import list_hashes
+from ..provenance import CorpusUse, describe_use
 from ..recipe import Recipe
 from .batches import BatchMaker, TrainingBatch
 from .calibration import calibrate
@@ -25,6 +29,14 @@ from .objectives import PaperObjective, ReaderObjective, TurnObjective
 from .threshold import count_rarer_kind, report_threshold
 
 CHANCE = 50.0  # The accuracy where validation has nothing to compare. The last epoch is then kept.
+
+
+def _describe_use(corpus: Corpus) -> CorpusUse:
+    """A sheet's validation dialogues choose the epoch and the threshold, so they count as seen too."""
+    use = describe_use(corpus.name, corpus.fingerprint, corpus.train)
+    rated = [turns for turns in corpus.train if any(turn.rating is not None for turn in turns)]
+    rated += [dialogue.utterances for dialogue in corpus.rated_validation if is_from_sheet(dialogue)]
+    return use._replace(rated_hashes=list(chain.from_iterable(map(list_hashes, rated))))
 
 
 class CoherenceTask:
@@ -39,7 +51,7 @@ class CoherenceTask:
             self.objective = ReaderObjective(self.model)
         elif self.model.config.has_turn_scores:
             self.objective = TurnObjective(self.model, recipe)
-        self.uses = [describe_use(corpus.name, corpus.fingerprint, corpus.train) for corpus in corpora]
+        self.uses = [_describe_use(corpus) for corpus in corpora]
         self.digest = digest_corpora(corpora)
         self._make_batch = BatchMaker(corpora, recipe, scorer)
 
