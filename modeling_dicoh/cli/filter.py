@@ -93,9 +93,7 @@ def _print_salvage_summary(summary: "SalvageSummary", arguments: argparse.Namesp
     if summary.cut_lists:
         say(f"Cut in step with the messages: {list_names(quote(summary.cut_lists))}.")
     if summary.uncut_lists:
-        say(
-            f"Not cut, since only some records have an entry for each message: {list_names(quote(summary.uncut_lists))}."
-        )
+        say(f"Not cut, as only some records have one entry for each message: {list_names(quote(summary.uncut_lists))}.")
     if summary.wholly_masked:
         say(f"No reply is left to train on in {format_count(summary.wholly_masked, 'dialogue')}.")
     if others := summary.other_than_assistant:

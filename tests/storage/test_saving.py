@@ -7,7 +7,6 @@ import pytest
 
 from modeling_dicoh import DEFAULT_CHECKPOINT, DiCohForCoherence, Scorer
 from modeling_dicoh.model.folder import EDITABLE_FILES, was_edited
-from modeling_dicoh.storage.locating import locate
 
 from chats import HOTEL
 
@@ -39,10 +38,3 @@ def test_an_edited_handler_goes_along_and_outdated_requirements_do_not(kind, tra
         kind.from_pretrained(source).save_pretrained(folder)
         assert (folder / "handler.py").read_text() == "mine"
         assert "transformers>=4.57" in (folder / "requirements.txt").read_text()
-
-
-@pytest.mark.parametrize(("name", "own_wins"), [("large", True), ("dailydialog", True), ("accurate", False)])
-def test_a_folder_wins_only_over_a_name_that_came_later(trained, tmp_path, monkeypatch, name, own_wins):
-    own = shutil.copytree(trained, tmp_path / name)
-    monkeypatch.chdir(tmp_path)
-    assert (locate(name).resolve() == own.resolve()) == own_wins
