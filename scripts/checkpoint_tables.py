@@ -143,4 +143,5 @@ def _format_comparison(title: str, rows: dict[str, Cell], records: dict[str, Run
             columns[f"`{name}`"] = cells
     if not columns:
         return ""
-    return format_table(title, ["", *columns], zip(rows, *columns.values(), strict=True))
+    lines = zip(rows, *columns.values(), strict=True)
+    return format_table(title, ["", *columns], [line for line in lines if any(line[1:])])

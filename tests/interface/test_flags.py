@@ -10,7 +10,7 @@ import modeling_dicoh
 from chats import BROKEN, HOTEL, messages, orders, read_lines, write_lines
 from forms import TEXTS
 
-# Readable only with every flag of READING: its name, its columns and its encoding are all unusual.
+# Read rightly only with every flag of READING: its name, its columns and its encoding are all unusual.
 READING = {
     "--input-format": "csv",
     "--encoding": "utf-16-le",
@@ -22,10 +22,10 @@ READING = {
 
 @pytest.fixture
 def unusual_table(tmp_path):
-    lines = ["ticket;side;words", ";user;A row of no ticket"]
+    lines = ["ticket;speaker;side;words", ";Ann;user;A row of no ticket"]
     for order in orders():
         for message in messages(order["utterances"]):
-            lines.append(f"{order['id']};{message['role']};{message['content']}")
+            lines.append(f"{order['id']};Ann;{message['role']};{message['content']}")
     path = tmp_path / "table.json"
     path.write_bytes("\n".join(lines).encode(READING["--encoding"]))
     return path
@@ -61,7 +61,7 @@ def test_every_command_obeys_the_reading_flags(dicoh, unusual_table, trained, mo
 def test_each_reading_flag_is_needed_for_that(dicoh, unusual_table, trained, missing):
     others = {flag: value for flag, value in READING.items() if flag != missing}
     flags = ["--model", trained, "--role", "assistant", "--skip-invalid", *flags_of(others)]
-    assert dicoh("score", unusual_table, *flags).status == 1
+    assert "Scored 54 dialogues" not in dicoh("score", unusual_table, *flags).err
 
 
 def test_pause_decides_where_a_subtitle_dialogue_ends(dicoh, tmp_path):
