@@ -25,7 +25,8 @@ def unusual_table(tmp_path):
     lines = ["ticket;speaker;side;words", ";Ann;user;A row of no ticket"]
     for order in orders():
         for message in messages(order["utterances"]):
-            lines.append(f"{order['id']};Ann;{message['role']};{message['content']}")
+            name = "Ann" if message["role"] == "user" else "Bo"
+            lines.append(f"{order['id']};{name};{message['role']};{message['content']}")
     path = tmp_path / "table.json"
     path.write_bytes("\n".join(lines).encode(READING["--encoding"]))
     return path
