@@ -5,11 +5,12 @@ It is read like any table. Its extra columns say how it was drawn, so that figur
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .dialogue import Dialogue
 from .errors import InputError
+from .forms.names import find_name
 
 FORMAT_VERSION = 1
 FORMAT_COLUMN, TURN_COLUMN = "sheet_format", "turn"
@@ -42,18 +43,24 @@ def tidy_text(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
+def _get_cell(cells: Mapping[str, Any], column: str) -> Any:
+    """Return a row's cell, however the column's name is now spelt. Raise a ``KeyError`` if there is none."""
+    return cells[find_name(cells, (column,)) or column]
+
+
 def is_whole(rows: Sequence[Mapping[str, Any]]) -> bool:
     """Tell whether a dialogue's rows, in order, have each of its turns once."""
-    numbers = [str(cells.get(TURN_COLUMN, number)).removesuffix(".0") for number, cells in enumerate(rows)]
+    column = find_name(rows[0], (TURN_COLUMN,)) or TURN_COLUMN
+    numbers = [str(cells.get(column, number)).removesuffix(".0") for number, cells in enumerate(rows)]
     return numbers == list(map(str, range(len(rows))))
 
 
-def is_sheet_row(cells: Mapping[str, Any]) -> bool:
-    return FORMAT_COLUMN in cells
+def is_sheet(columns: Iterable[str]) -> bool:
+    return find_name(columns, (FORMAT_COLUMN,)) is not None
 
 
 def is_from_sheet(dialogue: Dialogue) -> bool:
-    return is_sheet_row(dialogue.fields)
+    return is_sheet(dialogue.fields)
 
 
 def read_group(dialogue: Dialogue) -> Group | None:
@@ -62,8 +69,8 @@ def read_group(dialogue: Dialogue) -> Group | None:
         return None
     cells = dialogue.fields
     try:
-        version, size = int(float(cells[FORMAT_COLUMN])), int(float(cells[GROUP_SIZE_COLUMN]))
-        name = str(cells[GROUP_COLUMN])
+        version, size = (int(float(_get_cell(cells, column))) for column in (FORMAT_COLUMN, GROUP_SIZE_COLUMN))
+        name = str(_get_cell(cells, GROUP_COLUMN))
     except (KeyError, TypeError, ValueError, OverflowError):
         version = size = 0
     if version > FORMAT_VERSION:

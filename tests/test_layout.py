@@ -41,6 +41,8 @@ ORDER = [
     "intervals",
     "plain_text",
 ]
+# These stand above all of those. The Space's app is a program that the package copies, and never imports.
+ENTRY_POINTS = ("modeling_dicoh.__init__", "modeling_dicoh.hub.space.app")
 
 
 def read_imports():
@@ -70,7 +72,7 @@ def test_imports_run_one_way():
     for module, imported in IMPORTS.items():
         package, part, *_ = module.split(".")
         for name in imported:
-            if not name.startswith("modeling_dicoh.") or module == "modeling_dicoh.__init__":
+            if not name.startswith("modeling_dicoh.") or module in ENTRY_POINTS:
                 continue
             if package == "dataset_scripts" or ORDER.index(name.split(".")[1]) < ORDER.index(part):
                 upward.append(f"{module} imports {name}")

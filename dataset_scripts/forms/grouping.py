@@ -24,7 +24,7 @@ from ..messages import (
 from ..options import ReadOptions
 from ..ratings import RATING_COLUMN, REASON_COLUMN
 from ..reading import IN_FILE_ORDER, Reading, quote
-from ..sheets import FORMAT_COLUMN, TO_RATE_COLUMN, is_sheet_row, is_whole, tidy_text, unguard_text
+from ..sheets import TO_RATE_COLUMN, is_sheet, is_whole, tidy_text, unguard_text
 from ..splits import parse_split
 from .columns import DIALOGUE_COLUMNS, Columns, find_columns, find_shared_ids
 from .names import find_name, is_missing, normalise
@@ -171,7 +171,8 @@ class _Grouper:
                 self.rating_columns[name] = column
         self.other_content = [name for name in ("type", *OTHER_CONTENT_FIELDS) if name in columns.names]
         used = (columns.text, columns.speaker, columns.dialogue, *columns.order, *self.other_content)
-        self.unused = [name for name in columns.names if name not in used and FORMAT_COLUMN not in columns.names]
+        self.is_sheet = is_sheet(columns.names)
+        self.unused = [name for name in columns.names if name not in used and not self.is_sheet]
 
     def read(self, rows: Iterable[Row | InputError]) -> Found:
         """Yield an error for each bad row, and then the dialogues."""
@@ -245,9 +246,10 @@ class _Grouper:
     def _make_dialogue(self, rows: list[Row], sorter: _Sorter, is_grouped: bool) -> Dialogue | InputError:
         columns, first = self.columns, rows[0]
         ordered, order = sorter.sort(rows)
-        if is_sheet_row(first.values) and not is_whole([row.values for row in ordered]):
+        if self.is_sheet and not is_whole([row.values for row in ordered]):
             return InputError(
-                f"{first.place}: this dialogue of a rating sheet lacks a turn, or has one twice. Keep each row once."
+                f"{first.place}: this dialogue of a rating sheet lacks a turn, or has one twice. "
+                'Keep each row once, with its number in "turn".'
             )
         turns: list[Turn] = []
         turn_rows: list[int] = []
@@ -281,7 +283,7 @@ class _Grouper:
         if columns.text is None:
             return read_record(row.values, self.options.column)
         cell, speaker = row.values.get(columns.text), _read_cell(row, columns.speaker)
-        if isinstance(cell, str) and is_sheet_row(row.values):
+        if isinstance(cell, str) and self.is_sheet:
             cell, speaker = tidy_text(unguard_text(cell)), speaker and unguard_text(speaker)
         elif isinstance(cell, str):
             cell = decode(cell) if is_part_list(decode(cell)) else cell.strip()

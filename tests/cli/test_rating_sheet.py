@@ -148,6 +148,15 @@ def test_a_sheet_that_was_sorted_and_saved_as_a_workbook_reads_the_same(sheet, t
     assert {turn.rating for turns in first for turn in turns} == {None, 0, 1}
 
 
+def test_a_sheet_with_retyped_headers_is_still_a_sheet(sheet, tmp_path):
+    table = pd.read_csv(fill(sheet, rate_penguins))
+    table.loc[0, "text"] = "'=1+1"
+    table.rename(columns=lambda name: name.replace("_", " ").title()).to_csv(tmp_path / "retyped.csv", index=False)
+    retyped = list(read_dialogues(tmp_path / "retyped.csv"))
+    assert retyped[0].turns[0].text == "=1+1"
+    assert list(map(sheets.read_group, retyped)) == list(map(sheets.read_group, read_dialogues(sheet)))
+
+
 def test_from_a_half_filled_sheet_to_a_model_that_filters(dicoh, pile, sheet, tmp_path):
     fill(sheet, lambda row: rate_penguins(row) if int(row["dialogue_id"].split("-")[1]) <= 30 else "")
     tuned = tmp_path / "tuned"
