@@ -116,10 +116,11 @@ class Outcome(NamedTuple):
 
     @property
     def error(self):
-        """The one line that a failed command leaves."""
+        """The one line that a failed command leaves, besides saying what it had read."""
         assert self.status == 1
-        assert self.err.count("\n") == 1, self.err
-        return self.err
+        lines = [line for line in self.err.splitlines(keepends=True) if not line.startswith("Read ")]
+        assert len(lines) == 1, self.err
+        return lines[0]
 
 
 @pytest.fixture

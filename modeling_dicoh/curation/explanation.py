@@ -45,6 +45,10 @@ class Explanation:
     turns: list[ExplainedTurn]
     place: str  # Its file, and its line or record.
 
+    @property
+    def has_word_attention(self) -> bool:
+        return any(attention for turn in self.turns for _, attention in turn.pieces)
+
 
 def explain(scorer: Scorer, dialogue: Dialogue, result: DialogueScore, role: str | None = None) -> Explanation:
     """Describe each turn of a dialogue that has been scored.

@@ -36,7 +36,7 @@ from .word_overlap import rarity  # noqa: F401
 
 ENCODERS: list[type[Encoder]] = [SentenceEncoder, UtteranceEncoder]  # The first that fits a config is taken.
 HEADS = {"paper": PaperHead, "turn": TurnHead}
-CODE_FILES = list_code_files(__file__, "pipeline_coherence.py", "result.py", "handler.py")
+CODE_FILES = list_code_files(__file__, "pipeline_coherence.py", "result.py", "speaker_labels.py", "handler.py")
 AUTO_MAP = {
     "AutoConfig": "configuration_dicoh.DiCohConfig",
     "AutoModel": "modeling_coherence.DiCohForCoherence",

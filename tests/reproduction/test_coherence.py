@@ -116,7 +116,7 @@ def test_every_cell_is_filled_once_over_several_runs(reproduce, dicoh, corpora, 
 
     page = browser.new_page()
     page.goto((out / "attention.html").as_uri())
-    assert [title.split(" · ")[1] for title in page.locator("h3").all_inner_texts()] == ["S-DiCoh", "M-DiCoh"]
+    assert page.locator("h3").all_inner_texts() == ["S-DiCoh", "M-DiCoh"]
     left, right = (article.bounding_box() for article in page.locator("article").all())
     assert left["y"] == right["y"]
 

@@ -21,7 +21,7 @@ def check_format_version(version: int) -> None:
 
 def choose_format_version(config: PretrainedConfig) -> int:
     """Return the oldest version that can hold a model, so that as many releases as possible open it."""
-    return 2 if getattr(config, "pooling", "mean") == "mean" and not getattr(config, "language_model", None) else 3
+    return 3 if getattr(config, "pooling", None) == "cls" or getattr(config, "language_model", None) else 2
 
 
 class DiCohConfig(PretrainedConfig):
