@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import torch
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 from transformers.utils import logging
 
 from .folder import CARD_FILE, RECORD_FILE, Files
@@ -81,7 +82,10 @@ def load_encoder(name: str, revision: str | None, device: torch.device, layers: 
 def load_tokenizer(folder: Path) -> Any:
     """Load the tokenizer that lies beside a pretrained model, as its makers saved it."""
     try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        # Transformers 5 saves a plain tokenizer under a name that Transformers 4 does not know.
+        is_plain = get_tokenizer_config(folder).get("tokenizer_class") == "TokenizersBackend"
+        loader = PreTrainedTokenizerFast if is_plain else AutoTokenizer
+        tokenizer = loader.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # Each kind of tokenizer fails in its own way.
         raise EncoderError(f"{folder} holds no tokenizer that can be loaded. Check that it is whole") from error
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
