@@ -177,7 +177,7 @@ def sentence_encoder(workshop, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sentence-encoder")
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the"]
     words += [line.split()[0] for line in workshop.vectors.read_text().splitlines()]
-    BertTokenizer({word: index for index, word in enumerate(words)}).save_pretrained(folder)
+    BertTokenizer({word: index for index, word in enumerate(words)}, do_lower_case=True).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     BertModel(BertConfig(vocab_size=len(words), max_position_embeddings=128, **sizes)).save_pretrained(folder)
