@@ -17,7 +17,7 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 from transformers.utils import logging
 
 from .folder import CARD_FILE, RECORD_FILE, Files
-from .layers import BLOCK_ROWS, Dense
+from .layers import BLOCK_ROWS, Dense, prefers_onednn
 
 USUAL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 ENCODER_FILES = (
@@ -72,7 +72,7 @@ def load_encoder(name: str, revision: str | None, device: torch.device, layers: 
     for path, weight in sorted(model.named_parameters()):
         if "pooler" not in path:  # It is never used, and is random where a checkpoint lacks it.
             digest.update(weight.detach().flatten()[:256].numpy().tobytes())
-    if device.type == "cpu":
+    if device.type == "cpu" and prefers_onednn():
         _use_fast_layers(model)
     model = model.to(device).eval().requires_grad_(False)
     return FrozenEncoder(model, digest.hexdigest(), folder, None if os.path.isdir(name) else folder.name)

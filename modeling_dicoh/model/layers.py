@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.backends import mkldnn
+from torch.backends import cpu, mkldnn
 from torch.nn.functional import embedding
 
 from .packing import starts_of
@@ -101,6 +101,14 @@ def apply_in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor
     return torch.cat([function(*blocks) for blocks in zip(*blocks_by_tensor, strict=True)])
 
 
+def prefers_onednn() -> bool:
+    """Tell whether oneDNN multiplies float32 matrices faster than PyTorch's usual library does.
+
+    MKL leaves the AVX-512 units of other makers' processors idle. Without such units, it is the faster one.
+    """
+    return mkldnn.is_available() and bool(mkldnn.enabled) and cpu.get_cpu_capability() == "AVX512"
+
+
 class Dense(nn.Linear):
     """A linear layer over rows, which takes the fastest kernel that a CPU has for them."""
 
@@ -112,8 +120,7 @@ class Dense(nn.Linear):
 
     def _forward_block(self, rows: Tensor) -> Tensor:
         is_scoring = rows.is_cpu and rows.dtype == torch.float32 and torch.is_inference_mode_enabled()
-        if is_scoring and len(rows) == BLOCK_ROWS and mkldnn.is_available() and mkldnn.enabled:
-            # PyTorch gives float32 to MKL, which leaves the wide vector units of other makers' processors idle.
+        if is_scoring and len(rows) == BLOCK_ROWS and prefers_onednn():
             return super().forward(rows.to_mkldnn()).to_dense()
         return super().forward(rows)
 

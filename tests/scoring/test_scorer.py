@@ -169,7 +169,8 @@ def test_a_damaged_checkpoint_gets_a_message(trained, tmp_path, name):
         Scorer.from_pretrained(tmp_path / "copy")
 
 
-def test_a_large_batch_takes_other_kernels_and_gives_the_plain_model_s_scores(scorer):
+def test_a_large_batch_takes_other_kernels_and_gives_the_plain_model_s_scores(scorer, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     dialogues = [[f"{text} {number}" for text in BROKEN] for number in range(BLOCK_ROWS // 2)]
     for dialogue, result in list(zip(dialogues, scorer.score(dialogues), strict=True))[::25]:
         with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False):
