@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from modeling_dicoh.reproduction.weighting.answers.prompts import RESERVED
+
 FOLDER = Path(__file__).parents[1] / "training_data"
 
 
@@ -30,7 +32,7 @@ def corpora(data, tmp_path_factory):
 
 
 def test_no_corpus_has_a_reserved_prompt(data, corpora):
-    ids = set((FOLDER / "reserved-prompts.txt").read_text().split())
+    ids = set(RESERVED.read_text().split())
     pairs = read_records(data / "chat/oasst1_pairs.jsonl.gz")
     reserved = {list_texts(pair)[0] for pair in pairs if pair["id"] in ids}
     assert len(reserved) == 1500

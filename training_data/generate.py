@@ -12,7 +12,9 @@ from random import Random
 from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from modeling_dicoh.reproduction.weighting.language_models import continue_prompts
 
 from sources import GENERATED, Record, read_chats, read_records, rebuild_chat, write_records
 
@@ -20,7 +22,6 @@ SMALL, LARGER = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-36
 CHATS_AT_ONCE = 48
 MOST_CONTEXT_CHARACTERS = 900
 TEMPERATURES = (0.01, 0.6, 1.0)  # Cold sampling loops, and hot sampling rambles.
-TOP_TOKENS = 50
 
 
 class Job(NamedTuple):
@@ -62,28 +63,9 @@ def list_places(chat: Record, job: Job) -> list[int]:
     return places if is_short and len(places) >= min(job.rounds, 2) else []
 
 
-@torch.inference_mode()
 def write_replies(model: Any, tokenizer: Any, contexts: list[list[Record]], job: Job, temperature: float) -> list[str]:
-    """Answer each context. Unlike in ``generate``, a reply that has ended leaves the batch, which halves the work."""
     prompts = [tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True) for chat in contexts]
-    inputs = tokenizer(prompts, padding=True, padding_side="left", return_tensors="pt")
-    tokens, mask, cache = inputs["input_ids"], inputs["attention_mask"], DynamicCache()
-    rows = torch.arange(len(contexts))
-    replies: list[list[int]] = [[] for _ in contexts]
-    for _ in range(job.new_tokens):
-        positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
-        output = model(tokens, attention_mask=mask, position_ids=positions, past_key_values=cache, logits_to_keep=1)
-        logits, candidates = output.logits[:, 0].float().topk(TOP_TOKENS)
-        tokens = candidates.gather(1, (logits / temperature).softmax(dim=1).multinomial(1))
-        going = (tokens[:, 0] != tokenizer.eos_token_id).nonzero()[:, 0]
-        if not len(going):
-            break
-        if len(going) < len(rows):
-            cache.batch_select_indices(going)
-        rows, tokens, mask = rows[going], tokens[going], torch.nn.functional.pad(mask[going], (0, 1), value=1)
-        for row, token in zip(rows.tolist(), tokens[:, 0].tolist(), strict=True):
-            replies[row].append(token)
-    return tokenizer.batch_decode(replies)
+    return [reply.text for reply in continue_prompts(model, tokenizer, prompts, job.new_tokens, temperature)]
 
 
 def run_job(data: Path, number: int, job: Job) -> Iterator[Record]:

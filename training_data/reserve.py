@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from dataset_scripts.splits import text_digest
+from modeling_dicoh.reproduction.weighting.answers.prompts import RESERVED
 
-from sources import RESERVED, normalize_prompt, read_records
+from sources import normalize_prompt, read_records
 
 COUNT = 1500
 MOST_CHARACTERS = 600

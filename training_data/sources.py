@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from dataset_scripts.objects import as_dialogues
 from dataset_scripts.splits import assign_splits, text_digest
+from modeling_dicoh.reproduction.weighting.answers.prompts import RESERVED
 
 HERE = Path(__file__).parent
 WRITTEN, GENERATED, RETRIEVED = (HERE / f"{name}.jsonl.gz" for name in ("written", "generated", "retrieved"))
 LABELS = HERE / "labels.jsonl.gz"
-RESERVED = HERE / "reserved-prompts.txt"
 ANSWER_CORPORA = ("oasst1", "oasst1_pairs", "mtrag")
 UNLABELLED_CORPORA = ("generated", "unlabelled_chatbots", "unlabelled_answers", "retrieved")
 BEST_FIT = 4

@@ -35,7 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--corpora",
         type=parse_names,
         metavar="A,B",
-        help="of dailydialog, switchboard; for weighting, of subtitles, swapped, swapped-generative",
+        help="of dailydialog, switchboard; for weighting, of subtitles, swapped, swapped-generative, run-together "
+        "and, only if they are named, answers and answers-validation",
     )
     parser.add_argument(
         "--trained-on",
@@ -87,12 +88,12 @@ def _run_coherence(arguments: argparse.Namespace, seeds: int) -> str:
 
 def _run_weighting(arguments: argparse.Namespace, seeds: int) -> str:
     """Run the weighting experiments, and return their tables. The flags are checked before torch is imported."""
-    from ..reproduction.weighting.plan import MODELS, WeightingSettings
+    from ..reproduction.weighting.plan import DEFAULT_CORPORA, MODELS, WeightingSettings
     from ..training.recipe_files import load_settings
 
     if arguments.trained_on:
         raise InputError("--trained-on chooses among the coherence experiments. Use --corpora and --models here.")
-    corpora = _choose_names("--corpora", arguments.corpora, MODELS)
+    corpora = _choose_names("--corpora", arguments.corpora or DEFAULT_CORPORA, MODELS)
     known_models = dict.fromkeys(chain.from_iterable(MODELS[corpus] for corpus in corpora))
     models = _choose_names("--models", arguments.models, known_models)
     settings = load_settings(WeightingSettings, arguments.settings)

@@ -6,10 +6,12 @@ import pytest
 import torch
 import yaml
 
-from dataset_scripts.dialogue import texts
+from dataset_scripts.dialogue import Dialogue, texts
+from dataset_scripts.messages import Turn
 from modeling_dicoh.reproduction.weighting.bench import Bench
 from modeling_dicoh.reproduction.weighting.films import Films, list_exchanges, swap_responses
-from modeling_dicoh.reproduction.weighting.plan import MODELS, WeightingSettings
+from modeling_dicoh.reproduction.weighting.plan import DEFAULT_CORPORA, MODELS, WeightingSettings
+from modeling_dicoh.reproduction.weighting.run_together import run_together
 from modeling_dicoh.reproduction.weighting.tables import format_weighting_tables
 from modeling_dicoh.storage.record import read_record
 
@@ -20,8 +22,8 @@ TALKS = [order["utterances"] for order in orders()]
 
 def list_table_rows():
     rows = []
-    for corpus, models in MODELS.items():
-        rows += [(corpus, model) for model in models]
+    for corpus in DEFAULT_CORPORA:
+        rows += [(corpus, model) for model in MODELS[corpus]]
     return rows
 
 
@@ -50,7 +52,7 @@ def films(tmp_path_factory):
     zipped(data / "films/plays.zip", {f"{start}.xml": format_play(TALKS[start::4]) for start in range(4)})
     lines = []
     for number, talk in enumerate(TALKS, start=60):
-        lines.append(json.dumps({"utterances": talk, "speakers": list("XYXYX"), "film": f"m{number}"}))
+        lines.append(json.dumps({"utterances": talk, "speakers": list("XYXYY"), "film": f"m{number}"}))
     (data / "films/cornell.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
     dailydialog = "".join(" __eou__ ".join([*talk, "\n"]) for talk in TALKS)
     zipped(data / "dailydialog/test.zip", {"dialogues_test.txt": dailydialog})
@@ -84,6 +86,17 @@ def test_swaps_move_responses_and_are_labelled(films):
     assert 0.6 <= sum(is_true) / len(exchanges) < 0.7
 
 
+def test_a_film_is_run_together_as_sentences_and_only_answers_count_as_replies():
+    first = (Turn("Sit down. Is Mr. Lee in?", "X"), Turn("No. Why?", "Y"))
+    second = (Turn("Taxi!", "Z"), Turn("Where to?", "X"))
+    scenes = [Dialogue(0, first, fields={"film": "a"}), Dialogue(1, second, fields={"film": "a"})]
+    exchanges, is_reply = run_together([*scenes, Dialogue(2, second, fields={"film": "b"})])
+    responses = [exchange.response for exchange in exchanges]
+    assert responses == [(Turn(text),) for text in ("Is Mr. Lee in?", "No.", "Why?", "Taxi!", "Where to?", "Where to?")]
+    assert is_reply == [False, True, False, False, True, True]
+    assert [len(exchange.context) for exchange in exchanges] == [1, 2, 3, 4, 5, 1]
+
+
 def test_the_subtitles_are_divided_as_for_the_stored_results(reproduce, tmp_path):
     assert reproduce("--seeds", 1, "--corpora", "subtitles", "--models", "weighting-model").status == 0
     record = read_record(tmp_path / "out/models/subtitles-weigher")
@@ -108,7 +121,8 @@ def test_every_cell_is_filled_once_over_several_runs(reproduce, tmp_path):
     cells = [(row["corpus"], row["model"]) for row in read_lines(results.read_text()) if row["test"] == "cornell"]
     assert cells == list_table_rows()
     assert outcome.out == (tmp_path / "out/tables.md").read_text()
-    assert outcome.out.count("**") == 10
+    assert outcome.out.count("**") == 12
+    assert not (tmp_path / "out/answers").exists()
     assert "0.47, 0.63, 0.85" in outcome.out
     assert reproduce("--seeds", 1) == (0, outcome.out, "")
     assert reproduce("--seeds", 2, "--corpora", "swapped", "--models", "equal").err.count("Cell ") == 1
@@ -126,4 +140,6 @@ def test_the_manual_shows_the_committed_results():
     tables = format_weighting_tables(ROOT / "results/weighting")
     assert tables in (ROOT / "docs/weighting-evidence.md").read_text("utf-8")
     rows = read_lines((ROOT / "results/weighting/results.jsonl").read_text())
-    assert {(row["corpus"], row["model"]) for row in rows} == set(list_table_rows())
+    assert {(row["corpus"], row["model"]) for row in rows} == {
+        row for row in list_table_rows() if row[0] != "run-together"
+    }

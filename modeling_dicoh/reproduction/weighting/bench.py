@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +24,19 @@ from ...training.fit import Run, fit
 from ...training.provenance import describe_use
 from ...training.recipe import ReplyRecipe
 from ...training.recipe_files import load_recipe
-from ...training.reply_models.corpus import ExchangeCorpus, build_exchange_corpus, select_good_exchanges
+from ...training.reply_models.corpus import (
+    ExchangeCorpus,
+    build_exchange_corpus,
+    list_unwanted_tokens,
+    select_good_exchanges,
+)
 from ...training.reply_models.starting_point import Vocabulary, build_vocabulary, create_pair_scorer
 from ...training.reply_models.tasks import RetrievalTask, WeightingTask
 from ..data_folder import SPLIT_RULE
 from ..stored_parses import StoredParses
 from .films import Films, Swapped, list_exchanges, sample_exchanges, swap_responses
 from .plan import WeightingSettings
+from .run_together import RunTogether, run_together
 
 
 def save_array(path: Path, values: NDArray) -> None:
@@ -59,6 +66,7 @@ class Bench:
         self.recipe = recipe
         self.device = device
         self.tagger = StoredParses(tag_entities, folder / "entities.jsonl")
+        self._encoded: dict[str, list[EncodedExchange]] = {}
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -107,9 +115,15 @@ class Bench:
         return swap_responses(list_exchanges(self.films.cornell["controlled"]))
 
     @cached_property
-    def noisy(self) -> dict[str, list[EncodedExchange]]:
-        """The exchanges that are weighed and trained on, by corpus."""
-        return {corpus: self.preprocessor.encode(self._list_noisy(corpus)) for corpus in ("subtitles", "swapped")}
+    def run_together(self) -> RunTogether:
+        """The same films as sentences without speakers, whose turn boundaries are known."""
+        return run_together(self.films.cornell["controlled"])
+
+    def encode_noisy(self, corpus: str) -> list[EncodedExchange]:
+        """Return the exchanges of a corpus that are weighed and trained on."""
+        if corpus not in self._encoded:
+            self._encoded[corpus] = self.preprocessor.encode(self._list_noisy(corpus))
+        return self._encoded[corpus]
 
     def train_dual_encoder(self, name: str, exchanges: Sequence[EncodedExchange], seed: int) -> PairScorer:
         """Train a Dual Encoder in the folder ``models/<name>``, or go on with the run that is there."""
@@ -122,7 +136,7 @@ class Bench:
 
         Args:
             weigher: ``weighting-model`` or ``default-checkpoint``.
-            corpus: ``subtitles`` or ``swapped``. Each has a weighting model, which is trained on its kind of noise.
+            corpus: The experiment. Each has a weighting model, which is trained on its kind of noise.
             exchanges: The exchanges to weigh.
         """
         if weigher == "weighting-model":
@@ -140,7 +154,7 @@ class Bench:
 
         Args:
             weigher: ``equal``, ``true-labels``, or one that :meth:`weigh` takes.
-            corpus: ``subtitles`` or ``swapped``.
+            corpus: ``subtitles``, ``swapped`` or ``run-together``.
         """
         if weigher == "true-labels":
             return np.array(self.swapped.is_true, dtype=float)
@@ -155,6 +169,8 @@ class Bench:
     def _list_noisy(self, corpus: str) -> list[Exchange]:
         if corpus == "swapped":
             return self.swapped.exchanges
+        if corpus == "run-together":
+            return self.run_together.exchanges
         return list_exchanges(self.films.subtitles)
 
     def _sample_validation(self, exchanges: Sequence[Exchange]) -> list[EncodedExchange]:
@@ -167,9 +183,30 @@ class Bench:
             "pairs_per_batch": self.settings.weigher_pairs_per_batch,
         }
         recipe = self.recipe.model_copy(update=changes)
-        noisy = self._build_bad_examples(corpus, recipe)
+        if corpus == "run-together":
+            good, noisy = self._build_run_together_examples()
+        else:
+            good, noisy = self.high_quality, self._build_bad_examples(corpus, recipe)
         scorer = create_pair_scorer(recipe, self.vocabulary, self.tagger)
-        return self._fit(WeightingTask(scorer, recipe, self.high_quality, noisy), f"{corpus}-weigher")
+        return self._fit(WeightingTask(scorer, recipe, good, noisy), f"{corpus}-weigher")
+
+    def _build_run_together_examples(self) -> tuple[ExchangeCorpus, ExchangeCorpus]:
+        """Return good and noisy exchanges that are cut alike from one text, which is the weigher's films."""
+        train = run_together(self.films.cornell["weigher"])
+        validation = run_together(self.films.cornell["validation"])
+        good = ExchangeCorpus(
+            self.preprocessor.encode(self._select_generic_replies(train)),
+            self._sample_validation(self._select_generic_replies(validation)),
+        )
+        noisy = ExchangeCorpus(self.preprocessor.encode(train.exchanges), self._sample_validation(validation.exchanges))
+        return good, noisy
+
+    def _select_generic_replies(self, text: RunTogether) -> list[Exchange]:
+        """Apply the paper's heuristics. Each of Cornell's conversations is between two people."""
+        replies = list(compress(text.exchanges, text.is_reply))
+        tokens = self.preprocessor.tokens(reply.response[0].text for reply in replies)
+        unwanted = list_unwanted_tokens(self.preprocessor)
+        return [reply for reply in replies if unwanted.isdisjoint(tokens[reply.response[0].text])]
 
     def _build_bad_examples(self, corpus: str, recipe: ReplyRecipe) -> ExchangeCorpus:
         """Return the noisy exchanges that a weighting model learns to tell from the high-quality ones."""

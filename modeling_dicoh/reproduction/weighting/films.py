@@ -94,7 +94,7 @@ class Films:
     @cached_property
     def cornell(self) -> dict[str, list[Dialogue]]:
         """Cornell's dialogues, by the parts of ``CORNELL_PARTS``."""
-        return divide_by_work(read_corpus(self.data, "films/cornell.jsonl.gz"), _name_film, CORNELL_PARTS)
+        return divide_by_work(read_corpus(self.data, "films/cornell.jsonl.gz"), name_film, CORNELL_PARTS)
 
     @cached_property
     def plays(self) -> dict[str, list[Dialogue]]:
@@ -106,7 +106,7 @@ class Films:
         return read_corpus(self.data, "dailydialog/test.zip")
 
 
-def _name_film(dialogue: Dialogue) -> str:
+def name_film(dialogue: Dialogue) -> str:
     return str(dialogue.fields.get("film"))
 
 

@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import PositiveFloat, PositiveInt
 
 from ...training.recipe import Settings
+from .answers import plan as answers_plan
+from .answers.plan import AnswerSettings
 
 RESULTS_FILE = "results.jsonl"
 SWAPS_FILE = "swaps.jsonl"
@@ -21,7 +23,11 @@ MODELS = {
     "subtitles": ("tf-idf", BASELINE, *WEIGHERS, "high-quality", "best-half", "best-half-default"),
     "swapped": (*CONTROLLED, "no-noise"),
     "swapped-generative": CONTROLLED,
+    "run-together": (BASELINE, "weighting-model", "true-turns"),
+    **dict.fromkeys(answers_plan.SPLITS, tuple(answers_plan.TITLES)),
 }
+# The experiment on answers takes hours and needs a labeller, so it must be asked for.
+DEFAULT_CORPORA = [corpus for corpus in MODELS if corpus not in answers_plan.SPLITS]
 TITLES = {
     "tf-idf": "TF-IDF",
     "equal": "Equal weights",
@@ -32,6 +38,7 @@ TITLES = {
     "best-half-default": "Best half, by the dailydialog checkpoint",
     "true-labels": "True labels",
     "no-noise": "No swaps",
+    "true-turns": "True turn boundaries only",
 }
 # Lison and Bibauw (2017): Recall_10@1, @2 and @5, after training on 95.5 million lines of subtitles.
 PUBLISHED_FIGURES = {
@@ -44,7 +51,7 @@ class WeightingSettings(Settings):
     """What ``--settings`` can change. Where a name says "pairs", it counts exchanges.
 
     Attributes:
-        precision: The precision in which the Dual Encoders and weighting models are trained.
+        precision: The precision in which models are trained, in all experiments but the generative test.
         recipe: The Dual Encoder's recipe. The weighting model has the same, but for its epochs and its batch.
         changes: Changes to that recipe.
         weigher_epochs: The epochs of a weighting model.
@@ -54,6 +61,7 @@ class WeightingSettings(Settings):
         generative_pairs: How many exchanges it is tuned on.
         generative_test_pairs: How many exchanges it is measured on.
         generative_learning_rate: Its learning rate.
+        answers: The settings of the experiment on answers.
     """
 
     precision: Literal["fp32", "fp16", "bf16"] = "fp32"
@@ -66,6 +74,7 @@ class WeightingSettings(Settings):
     generative_pairs: PositiveInt = 800
     generative_test_pairs: PositiveInt = 400
     generative_learning_rate: PositiveFloat = 1e-4
+    answers: AnswerSettings = AnswerSettings()
 
 
 class Cell(NamedTuple):
@@ -79,14 +88,18 @@ class Cell(NamedTuple):
     def is_generative(self) -> bool:
         return self.corpus == "swapped-generative"
 
+    @property
+    def is_on_answers(self) -> bool:
+        return self.corpus in answers_plan.SPLITS
+
 
 def plan_cells(corpora: Collection[str], models: Collection[str], seeds: int) -> Iterator[Cell]:
     """Yield the chosen cells. Every model gets its first seed before any gets a second.
 
     Args:
         corpora: Keys of ``MODELS``.
-        models: Keys of ``TITLES``. Each is run on those of the corpora that have a row for it.
-        seeds: How many seeds each Dual Encoder gets.
+        models: Names of rows. Each is run on those of the corpora that have it.
+        seeds: How many seeds each model gets.
     """
     for seed, corpus in product(range(seeds), corpora):
         for model in MODELS[corpus]:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 from ...evaluation.recall import RANKS, draw_candidates, recall_credits, tfidf_scores
 from ...reply_models.preprocessing import EncodedExchange
 from ..journal import Journal, Row, check_settings
+from .answers.run import run_answer_cells
 from .bench import Bench, save_array
 from .films import list_exchanges, sample_exchanges, swap_responses
 from .generative import tune_and_measure
@@ -51,11 +53,12 @@ def reproduce_weighting(
         settings: The recipe and the sizes.
         corpora: The experiments to run, each named for what it trains on.
         models: The rows to fill in those experiments.
-        seeds: How many seeds each Dual Encoder gets.
+        seeds: How many seeds each model gets.
         device: Where to train and to weigh.
     """
     bench = Bench(data, folder, settings, device)
-    check_settings(folder, "weighting", settings.model_dump(mode="json"))
+    # The experiment on answers has a folder of its own, and checks its settings there.
+    check_settings(folder, "weighting", settings.model_dump(mode="json", exclude={"answers"}))
     results = Journal(folder / RESULTS_FILE)
     swaps = Journal(folder / SWAPS_FILE)
     if "swapped" in corpora:
@@ -65,10 +68,13 @@ def reproduce_weighting(
                 swaps.extend(_measure_swap_detection(bench, weigher))
 
     done = {Cell(row["corpus"], row["model"], row["seed"]) for row in results.rows}
-    cells = [cell for cell in plan_cells(corpora, models, seeds) if cell not in done]
+    planned = list(plan_cells(corpora, models, seeds))
+    cells = [cell for cell in planned if not cell.is_on_answers and cell not in done]
     for number, cell in enumerate(cells, start=1):
         logger.info("Cell %d of %d: %s, %s, seed %d", number, len(cells), cell.corpus, cell.model, cell.seed)
         results.extend(_run_cell(bench, cell))
+    if on_answers := [cell for cell in planned if cell.is_on_answers]:
+        run_answer_cells(data, folder, settings, on_answers, device)
 
 
 def _measure_swap_detection(bench: Bench, weigher: str) -> Iterator[Row]:
@@ -116,6 +122,9 @@ def _run_retrieval(bench: Bench, cell: Cell) -> Iterator[Outcome]:
         figures: Row = {"test": name, "training_pairs": len(train), "test_pairs": len(test)}
         for rank in RANKS:
             figures[f"recall@{rank}"] = float(recall_credits(scores, rank).mean())
+        if cell.corpus == "run-together" and cell.model == "weighting-model":
+            weights = bench.load_or_weigh(cell.model, cell.corpus)
+            figures["boundary_auc"] = float(roc_auc_score(bench.run_together.is_reply, weights))
         yield Outcome(figures, recall_credits(scores, 1))
 
 
@@ -125,7 +134,9 @@ def _choose_training_exchanges(bench: Bench, corpus: str, model: str) -> list[En
         return list(bench.high_quality.train)
     if model == "no-noise":
         return bench.preprocessor.encode(list_exchanges(bench.films.cornell["controlled"]))
-    exchanges = bench.noisy[corpus]
+    exchanges = bench.encode_noisy(corpus)
+    if model == "true-turns":
+        return list(compress(exchanges, bench.run_together.is_reply))
     if model in WEIGHER_OF_BEST_HALF:
         weights = bench.load_or_weigh(WEIGHER_OF_BEST_HALF[model], corpus)
         best_first = np.argsort(-weights, kind="stable")

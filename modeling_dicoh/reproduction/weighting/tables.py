@@ -13,6 +13,7 @@ from dataset_scripts.errors import InputError
 from ...intervals import mean_estimate
 from ..journal import Journal, Row
 from ..markdown import format_table, join_tables
+from .answers.tables import format_answer_tables
 from .plan import BASELINE, MODELS, PUBLISHED_FIGURES, RESULTS_FILE, SWAPS_FILE, TITLES
 
 RECALLS = ("recall@1", "recall@2", "recall@5")
@@ -73,11 +74,22 @@ class Results:
 def format_weighting_tables(folder: Path) -> str:
     """Return every table for which the folder has results."""
     rows = Journal(folder / RESULTS_FILE).rows
-    tables = [_format_subtitles_table(Results(folder, rows, "subtitles", test), test) for test in TEST_TITLES]
+    tables = format_answer_tables(folder)
+    tables.append(_format_run_together_table(Results(folder, rows, "run-together", "cornell")))
+    tables += [_format_subtitles_table(Results(folder, rows, "subtitles", test), test) for test in TEST_TITLES]
     tables.append(_format_detection_table(Journal(folder / SWAPS_FILE).rows))
     tables.append(_format_swapped_table(Results(folder, rows, "swapped", "cornell")))
     tables.append(_format_generative_table(Results(folder, rows, "swapped-generative", "cornell")))
     return join_tables(tables)
+
+
+def _format_run_together_table(results: Results) -> str:
+    rows = []
+    for model in results.rows:
+        auc = f"{results.average(model, 'boundary_auc'):.3f}" if model == "weighting-model" else ""
+        rows.append([*_format_recall_row(results, model), auc])
+    title = "Recall_10 on Cornell, trained on other films of it that are run together"
+    return format_table(title, (*RECALL_HEADER, "AUC for finding turn boundaries"), rows)
 
 
 def _format_subtitles_table(results: Results, test: str) -> str:

@@ -29,6 +29,11 @@ class ExchangeCorpus:
     uses: Sequence[CorpusUse] = ()
 
 
+def list_unwanted_tokens(preprocessor: Preprocessor) -> set[int]:
+    """Return the ids that stand for a person or an unknown word, which a high-quality response lacks."""
+    return {preprocessor.config.unk_token_id, *preprocessor.lexicon.encode([PERSON])[0]}
+
+
 def select_good_exchanges(dialogues: Iterable[Dialogue], preprocessor: Preprocessor) -> list[Exchange]:
     """Return the exchanges that pass both heuristics."""
     candidates, responses = [], []
@@ -38,7 +43,7 @@ def select_good_exchanges(dialogues: Iterable[Dialogue], preprocessor: Preproces
             candidates.append((exchange, names))
             responses += [turn.text for turn in exchange.response]
     tokens = preprocessor.tokens(responses)
-    unwanted = {preprocessor.config.unk_token_id, *preprocessor.lexicon.encode([PERSON])[0]}
+    unwanted = list_unwanted_tokens(preprocessor)
 
     good = []
     for exchange, names in candidates:
