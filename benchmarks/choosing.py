@@ -5,6 +5,8 @@ python benchmarks/choosing.py --data DIR accurate large
 
 from statistics import fmean
 
+import torch
+
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.ratings import attach_ratings
 from modeling_dicoh import Scorer
@@ -24,6 +26,7 @@ SETS = {
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("models", nargs="+")
+    parser.add_argument("--bf16", action="store_true", help="faster for a language model, with AVX-512 BF16")
     arguments = parser.parse_args()
 
     chats = {}
@@ -32,7 +35,8 @@ def main() -> None:
         chats[title] = [attach_ratings(dialogue) for dialogue in dialogues if dialogue.split == "validation"]
     for model in arguments.models:
         scorer, aucs = Scorer.from_pretrained(model), {}
-        with cache_vectors(scorer.model):
+        narrow = torch.autocast(scorer.model.device.type, torch.bfloat16, enabled=arguments.bf16)
+        with cache_vectors(scorer.model), narrow:
             for title, dialogues in chats.items():
                 replies = collect_rated_replies(scorer, dialogues)
                 aucs[title] = compute_auc(replies.scores, replies.ratings)

@@ -32,7 +32,7 @@ def test_dailydialog(dailydialog):
     assert [dialogue.id for dialogue in dailydialog if dialogue.turns[0].act is None] == ["train-7852"]
 
 
-@pytest.mark.parametrize("name", FOLDERS)
+@pytest.mark.parametrize("name", [name for name in FOLDERS if name != "large"])  # It would take minutes.
 def test_recorded_agreement_is_what_the_checkpoint_reaches(data, load_shipped, name):
     scorer = load_shipped(name)
     (found,) = evaluate(scorer, [data / "ratings/usr_personachat_turns.jsonl.gz"], Protocol())

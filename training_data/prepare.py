@@ -1,4 +1,4 @@
-"""Write the corpora that the recipes in this folder train on.
+"""Write the corpora that `default`, `accurate`, `large` and `multilingual` are trained on.
 
 python training_data/prepare.py DIR OUT
 """

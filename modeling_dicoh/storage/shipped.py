@@ -3,11 +3,11 @@
 from pathlib import Path
 
 CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
-NAMES = ("default", "commercial", "accurate", "multilingual", "dailydialog", "paper")
+NAMES = ("default", "commercial", "accurate", "large", "multilingual", "dailydialog", "paper")
 ALIASES = {"commercial": "default"}
 FOLDERS = tuple(name for name in NAMES if name not in ALIASES)
 # Programs may have used these for their own checkpoints before the package did, so such a folder wins.
-LATER_NAMES = ("dailydialog",)
+LATER_NAMES = ("dailydialog", "large")
 DEFAULT_CHECKPOINT = str(CHECKPOINTS / "default")
 """The path of the default checkpoint: a complete folder. The others borrow its word vectors."""
 

@@ -100,7 +100,7 @@ def test_a_failed_first_use_names_the_remedy_and_spoils_nothing(score, hub, upst
     assert score().status == 0
 
 
-@pytest.mark.parametrize("name", ["accurate", "multilingual"])
+@pytest.mark.parametrize("name", ["accurate", "large", "multilingual"])
 def test_a_shipped_encoder_is_pinned(name):
     assert re.fullmatch(
         "[0-9a-f]{40}", json.loads((CHECKPOINTS / name / "config.json").read_text())["encoder_revision"]

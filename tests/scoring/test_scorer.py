@@ -32,7 +32,7 @@ def test_the_break_is_found(scorer):
     assert result.score == pytest.approx(math.prod(result.turn_scores) ** (1 / 5))
 
 
-@pytest.mark.parametrize("name", ["accurate", "multilingual"])
+@pytest.mark.parametrize("name", ["accurate", "large", "multilingual"])
 def test_the_checkpoints_on_an_encoder_find_it_too(load_shipped, name):
     broken, german = load_shipped(name).score([BROKEN, GERMAN])
     assert broken.weakest_turn == 3

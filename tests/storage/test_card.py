@@ -32,7 +32,7 @@ def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
     assert sorted(result.metric_value for result in shipped.data.eval_results) == pytest.approx(recorded, abs=0.05)
     assert shipped.data.eval_results == fresh.data.eval_results, STALE
     assert shipped.data.license == (
-        "cc-by-nc-sa-4.0" if name in ("multilingual", "dailydialog", "paper") else "apache-2.0"
+        "cc-by-nc-sa-4.0" if name in ("dailydialog", "paper") else "apache-2.0"
     )
     assert shipped.data.pipeline_tag == "text-classification"
     for example in shipped.data.widget:

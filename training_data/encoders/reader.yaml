@@ -1,4 +1,4 @@
-# Adds a reader to `accurate`, in one long epoch.
+# Adds the reader of `large`, in one long epoch.
 base: large
 corpus_passes: {dbdc3: 12, chatbots: 5, answers: 4, generated: 7, weak: 4, written: 1.5}
 epochs: 1

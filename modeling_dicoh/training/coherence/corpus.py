@@ -175,7 +175,7 @@ def check_ratings_for_new_reader(corpora: Sequence[Corpus]) -> None:
     if not (has_enough(ratings) and any(corpus.rating_count for corpus in corpora)):
         raise InputError(
             f"a new reader needs rated replies to learn from, with {FEWEST_OF_A_KIND} broken and {FEWEST_OF_A_KIND} "
-            "sound ones in the validation split, and a weight for losses.ratings. Give more."
+            "sound ones in the validation split, and a weight for losses.ratings. Give more, or start from large."
         )
 
 
