@@ -185,3 +185,14 @@ def test_with_enough_ratings_the_change_is_told(caplog, monkeypatch, sign, words
     before = RatedReplies(ratings, np.zeros(40), *[np.ones(40)] * 5, 0)
     report_change(before, before._replace(scores=sign * ratings))
     assert words in caplog.text
+
+
+def test_a_fall_too_small_to_show_is_not_called_worse(caplog, monkeypatch):
+    monkeypatch.setattr("logging.Logger.callHandlers", lambda logger, record: caplog.handler.handle(record))
+    caplog.set_level("INFO", "modeling_dicoh")
+    ratings = np.arange(400) % 2
+    scores = ratings + np.arange(400) / 1000
+    before = RatedReplies(ratings, scores, *[np.ones(400)] * 5, 0)
+    report_change(before, before._replace(scores=np.where(np.arange(400) == 1, 0.397, scores)))
+    assert "from 1.000 to 1.000" in caplog.text
+    assert "worse" not in caplog.text

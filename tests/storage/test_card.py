@@ -31,9 +31,7 @@ def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
     recorded = sorted(result["value"] for result in record["results"] if result["variant"] != "other-threshold")
     assert sorted(result.metric_value for result in shipped.data.eval_results) == pytest.approx(recorded, abs=0.05)
     assert shipped.data.eval_results == fresh.data.eval_results, STALE
-    assert shipped.data.license == (
-        "cc-by-nc-sa-4.0" if name in ("dailydialog", "paper") else "apache-2.0"
-    )
+    assert shipped.data.license == ("cc-by-nc-sa-4.0" if name in ("dailydialog", "paper") else "apache-2.0")
     assert shipped.data.pipeline_tag == "text-classification"
     for example in shipped.data.widget:
         score = scorer.score([example["text"].split("\n")])[0].score

@@ -31,7 +31,7 @@ def report_change(before: RatedReplies, after: RatedReplies) -> None:
             "dicoh explain, and run dicoh evaluate on that with each model.",
             *(held_out, "" if math.isnan(old) else f" ({change})"),
         )
-    elif new < old:
+    elif round(new, 3) < round(old, 3):
         logger.warning("The model got worse: on %s, %s. Keep the old one, or rate more.", held_out, change)
     else:
         logger.info("On %s, %s.", held_out, change)
