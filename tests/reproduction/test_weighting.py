@@ -140,6 +140,4 @@ def test_the_manual_shows_the_committed_results():
     tables = format_weighting_tables(ROOT / "results/weighting")
     assert tables in (ROOT / "docs/weighting-evidence.md").read_text("utf-8")
     rows = read_lines((ROOT / "results/weighting/results.jsonl").read_text())
-    assert {(row["corpus"], row["model"]) for row in rows} == {
-        row for row in list_table_rows() if row[0] != "run-together"
-    }
+    assert {(row["corpus"], row["model"]) for row in rows} == set(list_table_rows())

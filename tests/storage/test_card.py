@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import ModelCard
+from transformers import pipeline
 
 from modeling_dicoh import DEFAULT_CHECKPOINT, Scorer
 from modeling_dicoh.model.modeling_coherence import CODE_FILES
@@ -34,7 +35,11 @@ def test_a_shipped_card_agrees_with_its_checkpoint(load_shipped, name):
     assert shipped.data.license == ("cc-by-nc-sa-4.0" if name in ("dailydialog", "paper") else "apache-2.0")
     assert shipped.data.pipeline_tag == "text-classification"
     for example in shipped.data.widget:
-        score = scorer.score([example["text"].split("\n")])[0].score
+        if scorer.model.reader:  # In the widget's pipeline, the language model reads the text in lower case.
+            classify = pipeline("text-classification", model=scorer.model, tokenizer=scorer.tokenizer, top_k=None)
+            score = {found["label"]: found["score"] for found in classify([example["text"]])[0]}["coherent"]
+        else:
+            score = scorer.score([example["text"].split("\n")])[0].score
         assert example["output"] == [{"label": "coherent", "score": pytest.approx(score, abs=1e-3)}]
 
 

@@ -34,7 +34,7 @@ def run_together(conversations: Sequence[Dialogue]) -> RunTogether:
     """Join each film's conversations, and make an exchange of every sentence with those before it."""
     joined = RunTogether([], [])
     for film, of_film in groupby(sorted(conversations, key=name_film), name_film):
-        sentences = []
+        sentences: list[tuple[Turn, bool]] = []
         for conversation in of_film:
             sentences += _list_sentences(conversation)
         for exchange in cut_exchanges(Dialogue(film, tuple(turn for turn, _ in sentences))):

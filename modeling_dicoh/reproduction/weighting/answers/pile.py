@@ -50,7 +50,7 @@ def build_pile(
         if not any(row["writer"] == number for row in journal.rows):
             logger.info("%s answers %d prompts", writer.model, len(asked))
             tokenizer, model = load_language_model(writer.model, FOLDER)
-            model.to(device, dtype)  # type: ignore[arg-type, call-arg]
+            model.to(device, dtype)
             rows = answer_prompts(model, tokenizer, asked, settings.writer_tokens, writer.temperature, seed=number)
             journal.extend({"writer": number} | row for row in rows)
 

@@ -81,7 +81,7 @@ def _run_cell(
         bf16=settings.precision == "bf16",
         fp16=settings.precision == "fp16",
     )
-    model.to(DTYPES[settings.precision])  # type: ignore[arg-type]
+    model.to(DTYPES[settings.precision])
 
     sound = [answer.messages for answer in held_out if len(answer.reply) <= chosen.longest_answer]
     loss = float(measure_losses(model, weighted_examples(sound, tokenizer)).mean()) if sound else None
