@@ -12,6 +12,13 @@ def format_table(title: str, header: Sequence[str], rows: Iterable[Sequence[obje
     return "\n".join([f"**{title}**", "", _format_row(header), _format_row(rule), *body, ""])
 
 
+def format_seeds(values: Sequence[float], spec: str) -> str:
+    """Return the number of seeds and, if there are several, the range of their values in the format ``spec``."""
+    if len(values) < 2:
+        return str(len(values))
+    return f"{len(values)}: {min(values):{spec}} to {max(values):{spec}}"
+
+
 def join_tables(tables: Iterable[str]) -> str:
     """Join the tables that are not empty, with a blank line between them."""
     return "\n".join(table for table in tables if table)

@@ -12,7 +12,7 @@ from dataset_scripts.errors import InputError
 
 from ...intervals import mean_estimate
 from ..journal import Journal, Row
-from ..markdown import format_table, join_tables
+from ..markdown import format_seeds, format_table, join_tables
 from .answers.tables import format_answer_tables
 from .plan import BASELINE, MODELS, PUBLISHED_FIGURES, RESULTS_FILE, SWAPS_FILE, TITLES
 
@@ -130,10 +130,7 @@ def _format_recall_row(results: Results, model: str) -> list[str]:
     recalls = [f"{results.average(model, figure):.3f}" for figure in RECALLS]
     gain = _format_interval(results.estimate_gain(model), "+.3f")
     recalls_at_one = [row["recall@1"] for row in results.rows[model].values()]
-    seeds = str(len(recalls_at_one))
-    if len(recalls_at_one) > 1:
-        seeds += f": {min(recalls_at_one):.3f} to {max(recalls_at_one):.3f}"
-    return [TITLES[model], *recalls, gain, seeds]
+    return [TITLES[model], *recalls, gain, format_seeds(recalls_at_one, ".3f")]
 
 
 def _format_interval(estimate: Sequence[float], spec: str) -> str:

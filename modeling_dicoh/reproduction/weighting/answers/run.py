@@ -11,6 +11,7 @@ from dataset_scripts.errors import InputError
 
 from ....integrations.weighted_examples import weighted_examples
 from ....reply_models.stored_weights import WEIGHTS_FIELD
+from ....training.loop import PRECISIONS
 from ...journal import Journal, Row, check_settings
 from ..language_models import load_language_model, measure_losses, tune
 from ..plan import Cell, WeightingSettings
@@ -18,7 +19,7 @@ from .labels import write_unlabelled
 from .pile import build_pile, score_pile, weigh_pile
 from .plan import FOLDER, LABELS_FILE, RUNS_FILE, SPLITS, UNLABELLED_FILE
 from .prompts import Answer, read_reserved_answers
-from .writing import DTYPES, answer_prompts
+from .writing import answer_prompts
 
 logger = logging.getLogger(__name__)
 WARMUP_STEPS = 5
@@ -39,7 +40,7 @@ def run_answer_cells(
     folder = output / FOLDER
     parts = read_reserved_answers(data, settings.answers)
     check_settings(folder, "weighting", settings.answers.model_dump(mode="json"))
-    pile = build_pile(folder, parts["train"], settings.answers, DTYPES[settings.precision], device)
+    pile = build_pile(folder, parts["train"], settings.answers, PRECISIONS[settings.precision], device)
     scores = score_pile(folder, pile, device)
 
     runs = Journal(folder / RUNS_FILE)
@@ -81,7 +82,7 @@ def _run_cell(
         bf16=settings.precision == "bf16",
         fp16=settings.precision == "fp16",
     )
-    model.to(DTYPES[settings.precision])
+    model.to(PRECISIONS[settings.precision])
 
     sound = [answer.messages for answer in held_out if len(answer.reply) <= chosen.longest_answer]
     loss = float(measure_losses(model, weighted_examples(sound, tokenizer)).mean()) if sound else None

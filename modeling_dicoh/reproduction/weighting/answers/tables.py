@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ....evaluation.rules import measure_variety
 from ....intervals import mean_estimate
 from ...journal import Journal, Row
-from ...markdown import format_table
+from ...markdown import format_seeds, format_table
 from ..plan import BASELINE
 from .labels import DOUBTFUL_FIT, read_fits
 from .plan import CEILING, FOLDER, RUNS_FILE, SPLITS, TITLES
@@ -62,9 +62,6 @@ def _format_broken_table(title: str, runs: Mapping[str, Sequence[Row]], fits: Ma
         if not by_seed:
             continue
         shares = [marks.mean() for marks in by_seed.values()]
-        seeds = str(len(shares))
-        if len(shares) > 1:
-            seeds += f": {min(shares):.1%} to {max(shares):.1%}"
         interval, won_back = "", ""
         change = _compare(by_seed, baseline)
         if model != BASELINE and change is not None:
@@ -72,7 +69,7 @@ def _format_broken_table(title: str, runs: Mapping[str, Sequence[Row]], fits: Ma
             interval = f"{value:+.1f}" if low is None else f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
             if model != CEILING and ceiling is not None and ceiling.mean() < 0:
                 won_back = f"{change.mean() / ceiling.mean():.0%}"
-        rows.append([TITLES[model], f"{fmean(shares):.1%}", interval, won_back, seeds])
+        rows.append([TITLES[model], f"{fmean(shares):.1%}", interval, won_back, format_seeds(shares, ".1%")])
     return format_table(title, BROKEN_HEADER, rows)
 
 

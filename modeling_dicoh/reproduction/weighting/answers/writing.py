@@ -11,7 +11,6 @@ from ..language_models import continue_prompts
 from .prompts import Answer
 
 PROMPTS_AT_ONCE = 100
-DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 def _lay_out_prompt(tokenizer: Any, prompt: str) -> str:
