@@ -7,11 +7,14 @@ import torch
 import yaml
 from transformers import AutoTokenizer
 
+from modeling_dicoh.integrations.weighted_examples import weighted_examples
+from modeling_dicoh.integrations.weighted_trainer import pad_examples, weighted_loss
 from modeling_dicoh.reproduction.weighting.answers.pile import score_pile, weigh_pile
 from modeling_dicoh.reproduction.weighting.answers.plan import TITLES, AnswerSettings
 from modeling_dicoh.reproduction.weighting.answers.prompts import RESERVED, Answer, read_reserved_answers
 from modeling_dicoh.reproduction.weighting.answers.tables import format_answer_tables
 from modeling_dicoh.reproduction.weighting.language_models import continue_prompts, load_language_model
+from modeling_dicoh.reproduction.weighting.unpadded import join_examples, reading_joined_examples
 
 from chats import HOTEL, read_lines
 
@@ -147,3 +150,20 @@ def test_cold_sampling_of_a_batch_writes_what_generate_writes_for_each_prompt(la
         assert has_ended == (new[-1] == tokenizer.eos_token_id)
         assert text == tokenizer.decode(new[:-1] if has_ended else new)
     assert len({len(text.split()) for text, _ in continuations}) > 1
+
+
+def test_joined_examples_give_the_loss_of_a_padded_batch(language_model):
+    tokenizer, model = load_language_model(str(language_model), "answers")
+    records = [
+        {"context": ["where is the station"], "response": "it is over there", "weight": 0.25},
+        {"context": ["hello"], "response": "good morning to you and to your dog", "weight": 1.0},
+    ]
+    examples = list(weighted_examples(records, tokenizer))
+
+    def measure(batch):
+        labels, weights = batch.pop("labels"), batch.pop("token_weights")
+        return weighted_loss(model(**batch), labels, None, weights).item()
+
+    with reading_joined_examples(model):
+        joined = measure(join_examples(examples))
+    assert joined == pytest.approx(measure(pad_examples(examples)), rel=1e-6)

@@ -2,7 +2,7 @@
 
 import inspect
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +47,9 @@ def load_language_model(name: str, corpus: str) -> tuple[PreTrainedTokenizerBase
         ) from error
 
 
-def tune(model: PreTrainedModel, examples: Dataset, device: torch.device, **options: Any) -> None:
+def tune(
+    model: PreTrainedModel, examples: Dataset, device: torch.device, collate: Callable = pad_examples, **options: Any
+) -> None:
     """Tune a model in place on weighted examples. The ``options`` are those of ``TrainingArguments``."""
     # The embeddings are a large part of a small model, and have little to learn here.
     model.get_input_embeddings().requires_grad_(False)
@@ -61,7 +63,7 @@ def tune(model: PreTrainedModel, examples: Dataset, device: torch.device, **opti
             dataloader_pin_memory=False,
             **options,
         )
-        trainer = WeightedTrainer(model, arguments, train_dataset=examples)
+        trainer = WeightedTrainer(model, arguments, collate, train_dataset=examples)
         trainer.remove_callback(PrinterCallback)  # Standard output is for the tables.
         trainer.train()
 
@@ -106,7 +108,9 @@ def continue_prompts(
     cache = DynamicCache()
     # Transformers renamed this argument within version 5.
     cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
-    options = {cache_name: cache, "use_cache": True, "logits_to_keep": 1}
+    # Given a count in place of an index, torch copies the frozen output layer for every prompt, which takes gigabytes.
+    last_token = torch.tensor([-1], device=model.device)
+    options = {cache_name: cache, "use_cache": True, "logits_to_keep": last_token}
     rows = torch.arange(len(prompts), device=model.device)  # The prompts that are still in the batch.
     written: list[list[int]] = [[] for _ in prompts]
     for _ in range(new_tokens):

@@ -15,6 +15,7 @@ from ....training.loop import PRECISIONS
 from ...journal import Journal, Row, check_settings
 from ..language_models import load_language_model, measure_losses, tune
 from ..plan import Cell, WeightingSettings
+from ..unpadded import join_examples, reading_joined_examples
 from .labels import write_unlabelled
 from .pile import build_pile, score_pile, weigh_pile
 from .plan import FOLDER, LABELS_FILE, RUNS_FILE, SPLITS, UNLABELLED_FILE
@@ -70,18 +71,20 @@ def _run_cell(
     if not tokenizer.chat_template:
         raise InputError(f"{chosen.model}: it has no chat template. Name a model that has one.")
     records = [{"messages": answer.messages, WEIGHTS_FIELD: [None, weight]} for answer, weight in kept.items()]
-    tune(
-        model,
-        weighted_examples(records, tokenizer),
-        device,
-        max_steps=chosen.steps,
-        per_device_train_batch_size=chosen.batch_size,
-        learning_rate=chosen.learning_rate,
-        warmup_steps=WARMUP_STEPS,
-        seed=cell.seed,
-        bf16=settings.precision == "bf16",
-        fp16=settings.precision == "fp16",
-    )
+    with reading_joined_examples(model):
+        tune(
+            model,
+            weighted_examples(records, tokenizer),
+            device,
+            join_examples,
+            max_steps=chosen.steps,
+            per_device_train_batch_size=chosen.batch_size,
+            learning_rate=chosen.learning_rate,
+            warmup_steps=WARMUP_STEPS,
+            seed=cell.seed,
+            bf16=settings.precision == "bf16",
+            fp16=settings.precision == "fp16",
+        )
     model.to(PRECISIONS[settings.precision])
 
     sound = [answer.messages for answer in held_out if len(answer.reply) <= chosen.longest_answer]
