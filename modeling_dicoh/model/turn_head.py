@@ -1,5 +1,6 @@
 """Defines the turn head, which scores each utterance from that utterance and those before it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from .failure_signals import Evidence, FailureSignals, compare_with_tools, gathe
 from .layers import CausalLSTM, Dense, apply_in_blocks
 from .packing import PackedDialogues, starts_of, sum_within
 from .word_overlap import EDIT_FEATURES, OVERLAP_FEATURES, RECENT_TURNS, WordOverlap, find_earlier_utterances
+
+Recurrence = Callable[[Tensor, Tensor, Tensor], Tensor]  # It takes and returns what `CausalLSTM` does.
 
 
 class Reading(NamedTuple):
@@ -68,13 +71,18 @@ class TurnHead(nn.Module):
         self.register_buffer("calibration", torch.zeros(2))
 
     def forward(
-        self, utterances: Utterances, batch: PackedDialogues, reader_logits: Tensor | None = None
+        self,
+        utterances: Utterances,
+        batch: PackedDialogues,
+        reader_logits: Tensor | None = None,
+        recurrence: Recurrence | None = None,
     ) -> dict[str, Tensor]:
         """Return each turn's score and the logit of their geometric mean, as fields of the model's output.
 
-        A model that has a reader gives its logit for each turn, which is blended with the head's own.
+        A model that has a reader gives its logit for each turn, which is blended with the head's own. A live chat
+        gives a ``recurrence`` in place of the dialogue's LSTM, because its batch lacks the earlier turns.
         """
-        reading = self.read(utterances, batch)
+        reading = self.read(utterances, batch, recurrence)
         turns = torch.arange(len(batch.turns), device=batch.turns.device)
         verdicts = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
         turn_logits = verdicts[:, 0]
@@ -91,7 +99,7 @@ class TurnHead(nn.Module):
             fields["reason_logits"] = verdicts[:, 1:].index_fill(0, openings, 0.0)
         return fields
 
-    def read(self, utterances: Utterances, batch: PackedDialogues) -> Reading:
+    def read(self, utterances: Utterances, batch: PackedDialogues, recurrence: Recurrence | None = None) -> Reading:
         """Compute all that depends on an utterance alone or on a context alone."""
         means = utterances.means
         vectors = apply_in_blocks(self._make_vectors, utterances.vectors, utterances.ends, means)
@@ -103,7 +111,8 @@ class TurnHead(nn.Module):
         earlier = find_earlier_utterances(batch)
 
         # Rolling gives an opening the end of another dialogue as its context; `judge_openings` replaces its logit.
-        states = self.dropout(self.dialogue(vectors, batch.turns, batch.dialogue_lengths)).roll(1, dims=0)
+        states = (recurrence or self.dialogue)(vectors, batch.turns, batch.dialogue_lengths)
+        states = self.dropout(states).roll(1, dims=0)
         previous = embedding(batch.turns.roll(1), vectors)
         return Reading(
             vectors=vectors,

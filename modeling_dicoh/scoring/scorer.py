@@ -21,11 +21,14 @@ from ..model.packing import PackedDialogues, pack, pack_turns
 from ..storage.loading import choose_device, load_checkpoint
 from ..storage.locating import Checkpoint
 from ..storage.saving import save_complete_folder
+from ..storage.shipped import PRECISIONS
 from ..tokenization.lexicon import Lexicon
 from ..tokenization.subwords import SubwordLexicon
 from .batching import make_batches
 from .forking import limit_threads_after_fork
+from .live import LiveChat
 from .result import NO_ROLE_WITHOUT_TURN_SCORES, BreakRule, DialogueScore, Verdict, lay_out, summarize
+from .runner import Runner
 from .unknown_words import UnknownWords
 
 
@@ -35,6 +38,7 @@ class Scorer:
     Args:
         model: A coherence model. :meth:`from_pretrained` loads one with its tokenizer.
         tokenizer: The model's tokenizer.
+        precision: ``fp32``; or ``bf16``, which is faster on a processor that has it, and moves the scores a little.
 
     Example:
         >>> scorer = Scorer.from_pretrained()
@@ -43,21 +47,31 @@ class Scorer:
         2
     """
 
-    def __init__(self, model: DiCohForCoherence, tokenizer: PreTrainedTokenizerFast) -> None:
+    def __init__(
+        self, model: DiCohForCoherence, tokenizer: PreTrainedTokenizerFast, *, precision: str = "fp32"
+    ) -> None:
+        if precision not in PRECISIONS:
+            raise InputError(f"precision is {precision!r}. Use {' or '.join(PRECISIONS)}.")
         self.model = model.eval()
+        self.precision = precision
         self.tokenizer = tokenizer
         self.lexicon = Lexicon(tokenizer) if model.encoder.has_word_vectors else SubwordLexicon(tokenizer)
         limit_threads_after_fork()
 
     @classmethod
-    def from_pretrained(cls, model: Checkpoint = None, *, device: str | torch.device | None = None) -> "Scorer":
+    def from_pretrained(
+        cls, model: Checkpoint = None, *, device: str | torch.device | None = None, precision: str = "fp32"
+    ) -> "Scorer":
         """Load a checkpoint. No code of its folder is run.
 
         Args:
             model: A shipped name such as ``accurate``, a folder or a Hub id. By default, the default checkpoint.
             device: Such as ``cpu`` or ``cuda:1``. By default, a GPU when there is one.
+            precision: ``fp32`` or ``bf16``.
         """
-        return cls(*load_checkpoint(model, choose_device(device)))
+        # A subclass's constructor may not know of the precision, so it gets none unless one was asked for.
+        options = {} if precision == "fp32" else {"precision": precision}
+        return cls(*load_checkpoint(model, choose_device(device)), **options)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write a complete checkpoint, which loads without this package.
@@ -105,6 +119,27 @@ class Scorer:
             raise InputError(NO_ROLE_WITHOUT_TURN_SCORES)
         for batch in make_batches(as_dialogues(dialogues, column), lambda dialogue: dialogue.turns):
             yield from self._score_batch(batch, role)
+
+    def live(self, *, role: str | None = None) -> LiveChat:
+        """Begin a chat whose messages are scored as they come. One costs the same however long the chat has grown.
+
+        Args:
+            role: Only this side's replies can be breaks.
+
+        Example:
+            >>> chat = Scorer.from_pretrained().live()
+            >>> for text in ("Hi, is the pool open today?", "Yes, until nine.", "My cat hates thunder."):
+            ...     turn = chat.add(text)
+            >>> turn.reason
+            'unrelated'
+        """
+        if not self.model.config.has_turn_scores:
+            raise InputError("the paper's head gives no turn scores, so it follows no chat. Use the default model.")
+        return LiveChat(self._runner, role)
+
+    @property
+    def _runner(self) -> Runner:
+        return Runner(self.model, self.lexicon, self.precision)
 
     def _score_batch(self, dialogues: list[Dialogue], role: str | None) -> Iterator[DialogueScore]:
         layouts, spoken = [], []
@@ -161,5 +196,5 @@ class Scorer:
             batch = pack_turns(dialogues, self.lexicon.encode)
         else:
             batch = pack(map(texts, dialogues), self.lexicon.encode)
-        with torch.inference_mode():
+        with self._runner.computing():
             return batch, self.model.forward_packed(batch.to(self.model.device))

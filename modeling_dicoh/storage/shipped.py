@@ -6,6 +6,7 @@ CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
 NAMES = ("default", "commercial", "accurate", "large", "multilingual", "dailydialog", "paper")
 ALIASES = {"commercial": "default"}
 FOLDERS = tuple(name for name in NAMES if name not in ALIASES)
+PRECISIONS = ("fp32", "bf16")  # Those that a checkpoint can score in.
 # Programs may have used these for their own checkpoints before the package did, so such a folder wins.
 LATER_NAMES = ("dailydialog", "large")
 DEFAULT_CHECKPOINT = str(CHECKPOINTS / "default")

@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import chain
 
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
+from .glove import TOKEN
+
 # A space separates tokens for good unless an apostrophe stands beside it, as in "I ' m". A piece keeps such spaces.
 _APOSTROPHES = "'’‘ʼ`´＇ŉ"
 _LOOSE_APOSTROPHE = re.compile(rf"[{_APOSTROPHES}](?:(?![A-Za-z])|(?<![A-Za-z].))")
 _PIECE = re.compile(rf"(?:\S|(?<=[{_APOSTROPHES}]) | (?=[{_APOSTROPHES}]))+")
-# Printable ASCII without an apostrophe needs no normalisation but lower case.
-_PLAIN = re.compile(r"[!-&(-_a-~]+")
-_PLAIN_TOKEN = re.compile(r"\w+|.")
-MAX_PIECES = 50_000
+# Printable ASCII without a space needs no normalisation but lower case and a straight apostrophe.
+_PLAIN = re.compile(r"[!-_a-~]+")
+_PLAIN_TOKEN = re.compile(TOKEN)
+MAX_PIECES = 100_000
+MAX_PIECE_CHARACTERS = 200  # A longer one is not remembered.
+_PART = re.compile(r"""(?s).{1,20000}(?:\Z|(?=[.,;:!?()"。、，])|(?<=[A-Za-z]) (?=[A-Za-z]))|.{20000}""")
+
+
+def split_long_text(text: str) -> list[str]:
+    """Cut a very long text into parts, each of which ends where a token does if it can.
+
+    A tokenizer can need thousands of bytes for each character that it is given at once.
+    """
+    return _PART.findall(text)
 
 
 def _split_into_pieces(text: str) -> list[str]:
@@ -27,6 +38,35 @@ def _split_into_pieces(text: str) -> list[str]:
     return _PIECE.findall(line) if line.isprintable() else [line]
 
 
+class _TokensOfPieces(dict[str, tuple[int, ...]]):
+    """The token ids of each piece that has been looked up. When it is full, it starts again."""
+
+    def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
+        self._backend: Tokenizer = tokenizer.backend_tokenizer
+        self._backend.encode_special_tokens = True
+        self._unknown = tokenizer.unk_token_id
+
+    def __missing__(self, piece: str) -> tuple[int, ...]:
+        if len(piece) > MAX_PIECE_CHARACTERS:
+            return tuple(chain.from_iterable(map(self._tokenize, split_long_text(piece))))
+        if len(self) >= MAX_PIECES:
+            self.clear()
+        self[piece] = tokens = self._tokenize(piece)
+        return tokens
+
+    def _tokenize(self, piece: str) -> tuple[int, ...]:
+        if piece.isascii() and piece.isalnum():
+            token = self._backend.token_to_id(piece.lower())
+            return (self._unknown if token is None else token,)
+        if _PLAIN.fullmatch(straight := piece.replace("’", "'")):
+            ids = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(straight.lower()))
+            return tuple([self._unknown if token is None else token for token in ids])
+        # A call with padding or truncation leaves it switched on. Lone surrogates, from JSON escapes, are refused.
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        return tuple(self._backend.encode(piece.encode("utf-8", "replace").decode(), add_special_tokens=False).ids)
+
+
 class Lexicon:
     """Remembers the tokens of each space-separated piece of text.
 
@@ -35,24 +75,13 @@ class Lexicon:
 
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._tokenizer = tokenizer
-        self._backend: Tokenizer = tokenizer.backend_tokenizer
-        self._backend.encode_special_tokens = True
-        self._tokens = lru_cache(MAX_PIECES)(self._tokenize)
-        self._unknown = tokenizer.unk_token_id
+        self._tokens = _TokensOfPieces(tokenizer)
 
     def __reduce__(self) -> tuple[type, tuple[PreTrainedTokenizerFast]]:
-        """Go to another process without the remembered pieces, whose cache cannot be pickled."""
+        """Go to another process without the remembered pieces."""
         return type(self), (self._tokenizer,)
 
     def encode(self, utterances: Iterable[str]) -> list[tuple[int, ...]]:
         """Return the token ids of each utterance. A newline inside one is a space."""
-        return [tuple(chain.from_iterable(map(self._tokens, _split_into_pieces(text)))) for text in utterances]
-
-    def _tokenize(self, piece: str) -> tuple[int, ...]:
-        if _PLAIN.fullmatch(piece):
-            ids = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(piece.lower()))
-            return tuple(self._unknown if token is None else token for token in ids)
-        # A call with padding or truncation leaves it switched on. Lone surrogates, from JSON escapes, are refused.
-        self._backend.no_padding()
-        self._backend.no_truncation()
-        return tuple(self._backend.encode(piece.encode("utf-8", "replace").decode(), add_special_tokens=False).ids)
+        look_up = self._tokens.__getitem__
+        return [tuple(chain.from_iterable(map(look_up, _split_into_pieces(text)))) for text in utterances]

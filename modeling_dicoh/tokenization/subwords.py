@@ -10,6 +10,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from ..model.frozen_encoder import EncoderError
 from ..model.tokenizer_files import CHAT_TEMPLATE
 from .glove import NEWLINE, SPACED_CONTRACTION, make_mark_normalizers
+from .lexicon import split_long_text
 
 
 def build_subword_tokenizer(encoder_folder: Path, prefix: str = "") -> tuple[PreTrainedTokenizerFast, dict[str, Any]]:
@@ -81,5 +82,12 @@ class SubwordLexicon:
         """Return the token ids of each utterance, at least one. A newline inside one is a space."""
         # Lone surrogates, from JSON escapes, are refused.
         lines = [" ".join(text.split()).encode("utf-8", "replace").decode() for text in utterances]
-        rows = self._tokenizer(lines, return_attention_mask=False)["input_ids"]
+        parts = [split_long_text(line) or [""] for line in lines]
+        rows = self._tokenize([first for first, *_ in parts])
+        for ids, (_, *others) in zip(rows, parts, strict=True):
+            for part in others:
+                ids += self._tokenize([part])[0]
         return [tuple(ids or [self._tokenizer.unk_token_id]) for ids in rows]
+
+    def _tokenize(self, lines: list[str]) -> list[list[int]]:
+        return self._tokenizer(lines, return_attention_mask=False)["input_ids"]

@@ -121,3 +121,12 @@ def test_a_very_long_utterance_is_read_in_stretches_with_the_same_result(monkeyp
     lstm, inputs = torch.nn.LSTM(3, 4), torch.randn(50, 2, 3)
     monkeypatch.setattr(layers, "MAX_KERNEL_STEPS", 16)
     assert torch.allclose(layers.run_lstm(lstm, inputs), lstm(inputs)[0], atol=1e-6)
+
+
+def test_a_very_long_sequence_is_pooled_as_a_short_one_is(monkeypatch):
+    torch.manual_seed(0)
+    layer = layers.AttentiveBiLSTM(4, 3)
+    inputs = torch.randn(20, 4), torch.randint(20, (53,)), torch.tensor([3, 50])
+    whole = layer(*inputs)
+    monkeypatch.setattr(layers, "MAX_KERNEL_STEPS", 16)
+    torch.testing.assert_close(layer(*inputs), whole)

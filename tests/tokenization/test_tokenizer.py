@@ -80,6 +80,8 @@ PARTS = [
     | st.text(string.printable, max_size=12)
 )
 @example("I \u200b' m")
+@example("don’t,isn't;I'm(é)" * 3000)
+@example("I \u200b' m late " * 3000)
 def test_the_lexicon_agrees_with_the_tokenizer(tokenizer, text):
     assert Lexicon(tokenizer).encode([text]) == [tuple(tokenizer(" ".join(text.split()))["input_ids"])]
 

@@ -18,11 +18,12 @@ OVERLAP_SHARE = 0.25  # Each window after the first begins with this much of the
 STATE_VIEWS = 3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Script:
     """A chat's tokens, written as lines of two speakers."""
 
     tokens: list[int]
+    side: int = 0  # Whose label they end with.
 
 
 class Reply(NamedTuple):
@@ -50,10 +51,17 @@ class Pick(NamedTuple):
     weight: float
 
 
-def write_scripts(tokenizer: Any, dialogues: Sequence[Sequence[tuple[str, bool]]]) -> list[Reply]:
-    """Lay out dialogues, given each turn's text and whether its speaker also spoke the turn before. Return all turns.
+def write_scripts(
+    tokenizer: Any, dialogues: Sequence[Sequence[tuple[str, bool]]], begun: Script | None = None
+) -> list[Reply]:
+    """Lay out dialogues, and return the places of all their turns.
 
     The other side's label follows every turn, so that no state depends on who really speaks next.
+
+    Args:
+        tokenizer: The language model's tokenizer.
+        dialogues: For each turn, its text and whether its speaker also spoke the turn before.
+        begun: A script to add to, in place of a new one.
     """
 
     def encode(texts: Sequence[str]) -> list[list[int]]:
@@ -66,13 +74,15 @@ def write_scripts(tokenizer: Any, dialogues: Sequence[Sequence[tuple[str, bool]]
     tokens_of = dict(zip(texts, encode([f" {text.strip()}" for text in texts]), strict=True))
     replies = []
     for turns in dialogues:
-        script, side = Script(list(labels[0])), 0
+        script = begun or Script([])
+        if not script.tokens:
+            script.tokens.extend(labels[0])
         for text, goes_on in turns:
             if goes_on:  # The other side's line stays empty.
-                side = 1 - side
-                script.tokens.extend(newline + labels[side])
-            start, side = len(script.tokens), 1 - side
-            script.tokens.extend(tokens_of[text] + newline + labels[side])
+                script.side = 1 - script.side
+                script.tokens.extend(newline + labels[script.side])
+            start, script.side = len(script.tokens), 1 - script.side
+            script.tokens.extend(tokens_of[text] + newline + labels[script.side])
             replies.append(Reply(script, start, start + len(tokens_of[text]), len(script.tokens)))
     return replies
 

@@ -1,7 +1,7 @@
 """Runs recurrent layers over sequences of mixed length, with little padding."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
@@ -73,20 +73,24 @@ def join_in_order(parts: list[Tensor], places: list[Tensor]) -> Tensor:
 
 
 @cache
-def _cpu_has_bfloat16() -> bool:
+def cpu_has_bfloat16() -> bool:
     return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _run_in_stretches(lstm: nn.RNNBase, stretches: Iterable[Tensor]) -> Iterator[Tensor]:
+    """Yield the states over each stretch of one run of inputs, which are ``(steps, sequences, features)``."""
+    # Under autocast, the fused CPU kernel crashes on a processor that lacks the narrow type.
+    can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and cpu_has_bfloat16()
+    state = None
+    for inputs in stretches:
+        with torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext():
+            states, state = lstm(inputs.to(lstm.all_weights[0][0].dtype), state)
+        yield states
 
 
 def run_lstm(lstm: nn.RNNBase, inputs: Tensor) -> Tensor:
     """Return the states of an LSTM or a GRU over inputs of shape ``(steps, sequences, features)``."""
-    # Under autocast, the fused CPU kernel crashes on a processor that lacks the narrow type.
-    can_narrow = torch.get_autocast_dtype("cpu") == torch.bfloat16 and _cpu_has_bfloat16()
-    precision = torch.autocast("cpu", enabled=False) if inputs.is_cpu and not can_narrow else nullcontext()
-    with precision:
-        parts, state = [], None
-        for stretch in inputs.to(lstm.all_weights[0][0].dtype).split(MAX_KERNEL_STEPS):
-            states, state = lstm(stretch, state)
-            parts.append(states)
+    parts = list(_run_in_stretches(lstm, inputs.split(MAX_KERNEL_STEPS)))
     return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
@@ -163,6 +167,8 @@ class AttentiveBiLSTM(nn.Module):
         )
 
     def _read_group(self, table: Tensor, items: Tensor, group: LengthGroup) -> Pooled:
+        if len(group.members) == 1 and len(group.mask) > MAX_KERNEL_STEPS:
+            return self._read_very_long(table, items[group.positions[group.mask]])
         steps = torch.arange(len(group.mask), device=table.device)[:, None]
         # Reverse within each length, so that padding never reaches the backward state.
         mirror = torch.where(group.mask, group.lengths - 1 - steps, steps)
@@ -180,6 +186,28 @@ class AttentiveBiLSTM(nn.Module):
         last = (group.lengths - 1) * len(group.members) + torch.arange(len(group.members), device=table.device)
         ends = [states.flatten(0, 1).index_select(0, last) for states in (forward, backward)]
         return Pooled(torch.cat([forward_pooled, backward_pooled], dim=1), weights[group.mask], torch.cat(ends, dim=1))
+
+    def _read_very_long(self, table: Tensor, rows: Tensor) -> Pooled:
+        """Read one sequence whose states would not fit in memory: once for the attention, and again to pool them."""
+
+        def read(lstm: nn.LSTM, ordered: Tensor) -> Iterator[Tensor]:
+            stretches = (embedding(part[:, None], table) for part in ordered.split(MAX_KERNEL_STEPS))
+            return (states[:, 0].float() for states in _run_in_stretches(lstm, stretches))
+
+        directions = [(self.forward_lstm, rows), (self.backward_lstm, rows.flip(0))]
+        logits = []
+        for direction, vector in zip(directions, self.attention.weight[0].chunk(2), strict=True):
+            logits.append(torch.cat([(states * vector).sum(1) for states in read(*direction)]))
+        weights = (logits[0] + logits[1].flip(0)).softmax(dim=0)
+
+        vectors, ends = [], []
+        for direction, ordered_weights in zip(directions, (weights, weights.flip(0)), strict=True):
+            pooled = torch.zeros((), device=table.device)
+            for states, part in zip(read(*direction), ordered_weights.split(MAX_KERNEL_STEPS), strict=True):
+                pooled = pooled + (part[:, None] * states).sum(0)
+            vectors.append(pooled)
+            ends.append(states[-1])
+        return Pooled(*(part.to(table.dtype) for part in (torch.cat(vectors)[None], weights, torch.cat(ends)[None])))
 
 
 class CausalLSTM(nn.Module):

@@ -27,6 +27,7 @@ class PackedDialogues(NamedTuple):
     speakers: Tensor | None = None  # (turns,) each turn's speaker, numbered within its dialogue
     tool_results: Tensor | None = None  # (turns,) the "utterance" that tools returned just before the turn
     texts: Sequence[str] | None = None  # The distinct utterances as they were written, for a language model.
+    said_before: Tensor | None = None  # (words,) whether the phrase that ends here was used before the batch began
 
     def to(self, device: torch.device) -> "PackedDialogues":
         tensors: dict[str, Any] = {

@@ -10,10 +10,10 @@ from torch import Tensor, distributed, nn
 from torch.nn.functional import gelu
 
 from .configuration_dicoh import DiCohConfig
-from .failure_signals import REPLY_FEATURES, describe_replies, gather_evidence
+from .failure_signals import REPLY_FEATURES, Evidence, describe_replies, gather_evidence
 from .folder import ENCODER_FOLDER, Files
 from .frozen_encoder import EncoderError, FrozenEncoder, bundle, load_encoder, load_tokenizer
-from .language_model import STATE_VIEWS, Reply, read_replies, write_scripts
+from .language_model import STATE_VIEWS, Reply, Script, read_replies, write_scripts
 from .layers import Dense
 from .packing import PackedDialogues, offsets_in
 from .word_overlap import OVERLAP_FEATURES, WordOverlap, find_earlier_utterances
@@ -82,13 +82,17 @@ class Reader(nn.Module):
 
     def forward(self, batch: PackedDialogues, turns: Tensor) -> Tensor:
         """Return the logit that each of ``turns``, which are indices among the batch's turns, is a sound reply."""
-        evidence, earlier = gather_evidence(batch, self.config), find_earlier_utterances(batch)[turns]
+        evidence = gather_evidence(batch, self.config)
+        replies = self._lay_out(batch, goes_on=evidence.is_same_speaker[:, 0])
+        return self._judge(batch, evidence, turns, [replies[turn] for turn in turns.tolist()])
+
+    def _judge(self, batch: PackedDialogues, evidence: Evidence, turns: Tensor, replies: Sequence[Reply]) -> Tensor:
+        earlier = find_earlier_utterances(batch)[turns]
         overlap, edits = WordOverlap(batch, self.config).features(batch.turns[turns], turns, earlier)
         signals = torch.cat([overlap, describe_replies(evidence, batch.turns[turns], turns, earlier, edits)], dim=1)
 
-        replies = self._lay_out(batch, goes_on=evidence.is_same_speaker[:, 0])
         read = self.cache or self.read
-        states = read([replies[turn] for turn in turns.tolist()]).flatten(1).float()
+        states = read(replies).flatten(1).float()
         if self.training:
             self.update_scaling(states)
         states = ((states - self.mean) / (self.variance + 1e-6).sqrt()).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
@@ -101,6 +105,14 @@ class Reader(nn.Module):
         logits = torch.zeros(len(batch.turns), device=batch.turns.device)
         replies = offsets_in(batch.dialogue_lengths).nonzero()[:, 0]
         return logits.index_copy(0, replies, self(batch, replies)) if len(replies) else logits
+
+    def judge_last_turn(self, batch: PackedDialogues, text: str, script: Script) -> Tensor:
+        """Add the ``text`` of the batch's last turn to a live chat's ``script``, and return that turn's logit."""
+        evidence = gather_evidence(batch, self.config)
+        tokenizer = load_tokenizer(self.load_frozen().folder)
+        replies = write_scripts(tokenizer, [[(text, bool(evidence.is_same_speaker[-1, 0]))]], script)
+        last = torch.tensor([len(batch.turns) - 1], device=batch.turns.device)
+        return self._judge(batch, evidence, last, replies)
 
     def _lay_out(self, batch: PackedDialogues, goes_on: Tensor) -> list[Reply]:
         assert batch.texts is not None

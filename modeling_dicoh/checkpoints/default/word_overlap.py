@@ -152,6 +152,9 @@ class PhraseOverlap(UseIndex):
         distinct, items = phrases.unique(return_inverse=True)
         super().__init__(batch, items, len(distinct))
         self.places = offsets_in(batch.dialogue_lengths)
+        self.said_before = None
+        if batch.said_before is not None:
+            self.said_before = torch.bincount(items[batch.said_before], minlength=len(distinct))[self.items] > 0
 
     def features(self, replies: Tensor, turns: Tensor, earlier: Tensor, is_same_speaker: Tensor) -> Tensor:
         """Return ``(replies, PHRASE_FEATURES)``. ``is_same_speaker`` is shaped like ``earlier``."""
@@ -161,7 +164,7 @@ class PhraseOverlap(UseIndex):
         # Column 0 collects the misses and the uses before the context, and is then reused for "anywhere before".
         seen = torch.zeros(len(lags), CONTEXT_TURNS + 1, device=lags.device)
         seen.scatter_(1, lags * (lags <= CONTEXT_TURNS), 1.0)
-        seen[:, 0] = lags[:, 0] > 0
+        seen[:, 0] = lags[:, 0] > 0 if self.said_before is None else self.said_before[entries] | (lags[:, 0] > 0)
         anywhere, shared = _sum_rows(seen, counts).split([1, CONTEXT_TURNS], dim=1)
 
         share_of_reply = shared / counts[:, None]

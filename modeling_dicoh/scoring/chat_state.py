@@ -1,0 +1,98 @@
+"""Keeps what the model needs of a chat's past, so that one more utterance costs the same however long the chat is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import torch
+from torch import Tensor
+
+from dataset_scripts.messages import Turn, role_of
+
+from ..model.encoder import Utterances
+from ..model.language_model import Script
+from ..model.packing import NO_TOOL_RESULT, UNNAMED, PackedDialogues, flatten, pack
+from ..model.turn_head import TurnHead
+from ..model.word_overlap import CONTEXT_TURNS
+from .runner import Runner
+
+
+class Encoded(NamedTuple):
+    """An utterance or a tool's result, encoded once."""
+
+    tokens: Sequence[int]
+    rows: tuple[Tensor, ...]  # Its row of `vectors`, `ends` and `means`.
+    speaker: int
+
+
+class ChatState:
+    """The last few utterances of a chat, and a summary of all the others.
+
+    Four things reach further back than those: the state of the dialogue's LSTM, the phrases that were used, the
+    latest tool result and, for a reader, the script that its language model reads.
+    """
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._recent: list[Encoded] = []
+        self._tool_result: Encoded | None = None
+        self._speakers: dict[str | None, int] = {None: UNNAMED}
+        self._phrases: set[tuple[int | None, ...]] = set()
+        self._lstm_state: tuple[Tensor, Tensor] | None = None
+        self._script = Script([])
+
+    def add(self, turn: Turn) -> tuple[float, int]:
+        """Take the next utterance, and return its score and the index of its likeliest reason."""
+        model = self._runner.model
+        with self._runner.computing():
+            speaker = self._speakers.setdefault(role_of(turn.speaker), len(self._speakers))
+            new = self._encode(turn.text, speaker)
+            follows_tool = bool(turn.tool_result) and model.config.has_signals
+            if follows_tool:
+                self._tool_result = self._encode(turn.tool_result, UNNAMED)
+            self._recent = [*self._recent[-CONTEXT_TURNS:], new]
+            utterances, batch = self._pack(follows_tool)
+
+            reader_logits = None
+            if model.reader:
+                reader_logits = model.reader.judge_last_turn(batch, turn.text, self._script)
+            fields = model.head(utterances, batch, reader_logits, self._advance_lstm)
+        reason = int(fields["reason_logits"][-1].argmax()) if "reason_logits" in fields else 0
+        return float(fields["turn_scores"][-1]), reason
+
+    def _encode(self, text: str, speaker: int) -> Encoded:
+        model = self._runner.model
+        batch = pack([[text]], self._runner.lexicon.encode)
+        vectors, ends, means, _ = model.encoder(batch.to(model.device))
+        return Encoded(batch.words.tolist(), (vectors, ends, means), speaker)
+
+    def _pack(self, follows_tool: bool) -> tuple[Utterances, PackedDialogues]:
+        """Return the recent utterances as one dialogue. Only what the model says of its last turn is right."""
+        held = [self._tool_result, *self._recent] if self._tool_result else self._recent
+        words, lengths = flatten([encoded.tokens for encoded in held])
+        turns = torch.arange(len(held) - len(self._recent), len(held))
+        tool_results = torch.full_like(turns, NO_TOOL_RESULT)
+        if self._tool_result:
+            tool_results[-1 if follows_tool else 0] = 0
+        speakers = torch.tensor([encoded.speaker for encoded in self._recent])
+        said_before = torch.nn.functional.pad(self._note_phrases(), (len(words) - int(lengths[-1]), 0))
+        batch = PackedDialogues(
+            words, lengths, turns, torch.tensor([len(turns)]), speakers, tool_results, said_before=said_before
+        )
+        vectors, ends, means = map(torch.cat, zip(*(encoded.rows for encoded in held), strict=True))
+        return Utterances(vectors, ends, means, None), batch.to(self._runner.model.device)
+
+    def _note_phrases(self) -> Tensor:
+        """Remember the new utterance's phrases. Tell for each of its tokens whether the one ending there is known."""
+        tokens = self._recent[-1].tokens
+        phrases = list(zip((None, None, *tokens), (None, *tokens), tokens, strict=False))
+        said_before = torch.tensor([phrase in self._phrases for phrase in phrases])
+        self._phrases.update(phrases)
+        return said_before
+
+    def _advance_lstm(self, vectors: Tensor, turns: Tensor, _: Tensor) -> Tensor:
+        """Stand in for the dialogue's LSTM, and read only the last turn. All the others get the state before it."""
+        lstm = cast(TurnHead, self._runner.model.head).dialogue.lstm
+        before = self._lstm_state[0][0] if self._lstm_state else vectors.new_zeros(1, lstm.hidden_size)
+        with torch.autocast(vectors.device.type, enabled=False):
+            _, self._lstm_state = lstm(vectors[None, -1:].to(lstm.all_weights[0][0].dtype), self._lstm_state)
+        return before.expand(len(turns), -1)
