@@ -21,15 +21,18 @@ def is_stream(target: Path) -> bool:
 
 
 @contextmanager
-def stage_output(target: Path) -> Iterator[Path]:
-    """Give a path to write a file or a folder to, which takes the place of ``target`` if the block ends well."""
+def stage_output(target: Path, within: Path | None = None) -> Iterator[Path]:
+    """Give a path to write a file or a folder to, which takes the place of ``target`` if the block ends well.
+
+    It lies in a temporary folder beside the target, or ``within`` another folder of the same file system.
+    """
     if is_stream(target):
         yield target
         return
     resolved = target.resolve()
     try:
         resolved.parent.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=STAGE_PREFIX, dir=resolved.parent))
+        stage = Path(tempfile.mkdtemp(prefix=STAGE_PREFIX, dir=within or resolved.parent))
     except OSError as error:
         raise InputError(f"{target}: cannot write there ({error.strerror}). Choose another output.") from error
     try:
@@ -56,11 +59,11 @@ def _copy_access(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def open_text(target: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+def open_text(target: Path, encoding: str = "utf-8", within: Path | None = None) -> Iterator[TextIO]:
     """Open a staged text file, compressed if its name says so."""
     if target.is_dir():
         raise InputError(f"{target}: this is a folder. Name a file.")
-    with stage_output(target) as path, open_text_writer(path, encoding) as stream:
+    with stage_output(target, within) as path, open_text_writer(path, encoding) as stream:
         yield stream
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataset_scripts.forms.table import list_form_names
 from dataset_scripts.options import ReadOptions
 
-from ..storage.shipped import NAMES
+from ..storage.shipped import NAMES, PRECISIONS
 
 
 def number_parser(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
@@ -81,6 +81,12 @@ def add_model(parser: argparse.ArgumentParser, *, role: bool = True) -> None:
     group.add_argument("--model", metavar="NAME_OR_DIR", help=f"{', '.join(NAMES)}, a trained folder or a Hub id")
     if role:
         group.add_argument("--role", help="count only this side's replies, such as assistant")
+    group.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="fp32",
+        help="bf16 is faster where the processor has it, and moves turn scores by about 0.002 (default: fp32)",
+    )
     add_hardware(group)
 
 
@@ -88,7 +94,7 @@ def add_hardware(group: argparse._ActionsContainer) -> None:
     """Add ``--device`` and ``--threads``."""
     group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU when there is one)")
     group.add_argument(
-        "--threads", type=number_parser(int, 1, 1024), metavar="N", help="CPU threads (default: one a core)"
+        "--threads", type=number_parser(int, 1, 1024), metavar="N", help="CPU cores to use (default: all)"
     )
 
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from dataset_scripts.errors import InputError
 
 from .arguments import add_model, number_parser
-from .job import load_scorer
+from .models import load_scorer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,12 +11,13 @@ from dataset_scripts.errors import InputError
 from dataset_scripts.reading import list_names, quote
 
 from .arguments import add_inputs, add_model, add_ray, number_parser
-from .job import open_job
+from .job import Job, open_job
 from .terminal import format_count, print_table, say
 
 if TYPE_CHECKING:
     from ..curation.filtering import FilterSummary
     from ..curation.salvaging import SalvageSummary
+    from ..scoring.batching import Scoring
 
 
 def parse_share(text: str) -> float:
@@ -26,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="KEPT", help="NAME.jsonl asks for JSON Lines"
     )
     parser.add_argument("--rejects", type=Path, metavar="FILE", help="write the rejected dialogues here")
+    parser.add_argument("--scores", metavar="FILE", help="use what dicoh score wrote for this input, and no model")
     rules = parser.add_argument_group("rules", "without one, the dialogues that have a break are rejected")
     rule = rules.add_mutually_exclusive_group()
     rule.add_argument(
@@ -101,18 +105,44 @@ def _print_salvage_summary(summary: "SalvageSummary", arguments: argparse.Namesp
     _print_reasons(summary.list_reasons())
 
 
+@contextmanager
+def _choose_scoring(job: Job, *, needs_same_role: bool) -> Iterator["Scoring"]:
+    """Yield the model's way to score or, with ``--scores``, the file's."""
+    arguments = job.arguments
+    if arguments.scores is None:
+        yield job.score
+        return
+    from dataset_scripts.inputs import resolve_inputs
+    from dataset_scripts.output_checks import check_outputs
+
+    from ..curation.stored_scores import StoredScores
+
+    with resolve_inputs([arguments.scores]) as (scores,):
+        if scores.on_hub or scores.entry.is_dir():
+            raise InputError(f"{arguments.scores}: not a file. Give --scores a file that dicoh score wrote.")
+        check_outputs([path for path in (arguments.output, arguments.rejects) if path], [scores], may_be_folders=True)
+        stored = StoredScores(scores, job.sources, arguments.role, needs_same_role=needs_same_role)
+        yield lambda dialogues: job.tally(stored.stream(dialogues))
+
+
 def run(arguments: argparse.Namespace) -> None:
     salvages = arguments.trim or arguments.mask
     if salvages and not (arguments.min_score is None and arguments.keep is None):
         raise InputError("--trim and --mask need to know which replies fail. Give --min-turn-score, or no rule.")
+    if arguments.scores is not None and (arguments.model or arguments.ray or arguments.precision != "fp32"):
+        raise InputError("--scores takes the place of a model. Leave out --model, --precision and --ray.")
     kept, rejects = arguments.output, arguments.rejects
-    with open_job(arguments, kept, rejects, may_be_folders=True, may_equal_input=not salvages) as job:
+    with (
+        open_job(arguments, kept, rejects, may_be_folders=True, may_equal_input=not salvages) as job,
+        _choose_scoring(job, needs_same_role=salvages) as score,
+    ):
         from ..curation.filtering import Rule, filter_dialogues
         from ..curation.salvaging import Salvage
 
         rule = Rule(arguments.min_score, arguments.min_turn_score, arguments.keep, arguments.reject_unjudged)
         if salvages:
             salvage = Salvage(rule, arguments.role, kept, rejects, job.options, trim=arguments.trim)
-            _print_salvage_summary(salvage.run(job.score, job.sources), arguments)
+            _print_salvage_summary(salvage.run(score, job.sources), arguments)
         else:
-            _print_filter_summary(filter_dialogues(job.score, job.sources, rule, kept, rejects, job.options), arguments)
+            _print_filter_summary(filter_dialogues(score, job.sources, rule, kept, rejects, job.options), arguments)
+        say(f"Scores: {arguments.scores}." if arguments.scores else job.describe_model())

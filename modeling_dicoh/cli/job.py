@@ -1,7 +1,6 @@
 """What the commands that read input share: its sources, the model, progress, and a count of what was skipped."""
 
 import argparse
-import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -14,53 +13,28 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
+from dataset_scripts.messages import role_of
 from dataset_scripts.options import ReadOptions
 
 from ..scoring.result import NO_REPLY_BY_ROLE, UNKNOWN_WORDS, DialogueScore
+from .models import describe_model, load_scorer
 from .terminal import format_count, say
 
 if TYPE_CHECKING:
     from dataset_scripts.source import Source
 
-    from ..reply_models.scorer import PairScorer
+    from ..scoring.resuming import Progress
     from ..scoring.scorer import Scorer
 
 Result = TypeVar("Result")
 PROGRESS_AFTER_SECONDS = {True: 2.0, False: 30.0}  # On a terminal, and in a log.
 
 
-def set_threads(arguments: argparse.Namespace) -> None:
-    if arguments.threads:
-        import torch
-
-        torch.set_num_threads(arguments.threads)
-
-
-def _prepare_to_score(arguments: argparse.Namespace) -> None:
-    # The kernels that oneDNN keeps, a thousand by default, fragment the heap so that a long run grows.
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "128")
-    set_threads(arguments)
-
-
-def load_scorer(arguments: argparse.Namespace) -> "Scorer":
-    from ..scoring.scorer import Scorer
-
-    _prepare_to_score(arguments)
-    return Scorer.from_pretrained(arguments.model, device=arguments.device)
-
-
-def load_pair_scorer(arguments: argparse.Namespace) -> "PairScorer | None":
-    """Load the model if it is a weighting model or a Dual Encoder, and otherwise return ``None``."""
-    if arguments.model is None:
-        return None
-    from ..reply_models.scorer import PairScorer
-    from ..storage.loading import is_reply_model
-
-    _prepare_to_score(arguments)
-    if not is_reply_model(arguments.model):
-        return None
-    return PairScorer.from_pretrained(arguments.model, device=arguments.device)
+def _read_first(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue] | None:
+    """Read one dialogue ahead, so that bad input fails before a model loads. Return all, or ``None`` if none."""
+    dialogues = iter(dialogues)
+    first = list(islice(dialogues, 1))
+    return chain(first, dialogues) if first else None
 
 
 class Job:
@@ -72,6 +46,7 @@ class Job:
         self.skipped = self.total = self.unscored = self.unknown = self.without_role = self.broken = 0
         self.unknown_and_broken = 0
         self.score_sum = 0.0
+        self.has_wrong_role = False
         self.readings: list[str] = []  # How each form was read.
         self.options = ReadOptions(
             column=arguments.column,
@@ -114,19 +89,39 @@ class Job:
         from ..integrations.on_ray import Work, score_on_ray
 
         given = self.arguments
-        return score_on_ray(
-            self.sources, options, Work(given.model, given.role, given.device, given.threads or 1), given.ray
-        )
+        work = Work(given.model, given.role, given.device, given.threads or 1, given.precision)
+        return score_on_ray(self.sources, options, work, given.ray)
 
     def score(self, dialogues: Iterable[Dialogue]) -> Iterator[DialogueScore]:
-        """Score with the chosen model. The first dialogue is read before it loads, so that bad input fails at once."""
+        """Score with the chosen model, and count the results for the summary."""
         if getattr(self.arguments, "ray", None):
             # The workers read the same files for themselves.
             results = self._score_on_ray(self.options.quietly())
             return self.tally(result for _, result in zip(dialogues, results, strict=True))
-        dialogues = iter(dialogues)
-        first = list(islice(dialogues, 1))
-        return self.tally(self.scorer.stream(chain(first, dialogues), role=self.arguments.role) if first else ())
+        return self.tally(self._score_here(_read_first(dialogues)))
+
+    def _score_here(self, dialogues: Iterable[Dialogue] | None) -> Iterator[DialogueScore]:
+        if dialogues is not None:
+            from ..scoring.processes import score_on_all_cores
+
+            yield from score_on_all_cores(self.scorer, dialogues, self.arguments.role)
+
+    def resume(self, progress: "Progress") -> Iterator[DialogueScore]:
+        """Score the whole input, but for what ``progress`` holds already, and keep the new results in it."""
+        return self.tally(self._score_with_progress(_read_first(self.dialogues()), progress))
+
+    def _score_with_progress(
+        self, dialogues: Iterator[Dialogue] | None, progress: "Progress"
+    ) -> Iterator[DialogueScore]:
+        if dialogues is None:
+            return
+        from ..storage.digest import digest_checkpoint
+
+        model = digest_checkpoint(Path(self.scorer.model.name_or_path))
+        role = role_of(self.arguments.role)
+        progress.begin({"the model": model, "--role": role, "--precision": self.arguments.precision})
+        yield from progress.replay(dialogues)
+        yield from progress.record(dialogues, self._score_here)
 
     def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
         """Keep what the summary says of the results."""
@@ -141,6 +136,7 @@ class Job:
                 self.unknown_and_broken += UNKNOWN_WORDS in result.warnings and bool(result.breaks)
             yield result
         if self.without_role > 1 and self.unscored == self.total and not self.broken:
+            self.has_wrong_role = True
             raise InputError(f"no dialogue has a reply by {self.arguments.role!r}. Give --role a speaker of the input.")
 
     def with_progress(self, results: Iterable[Result]) -> Iterator[Result]:
@@ -176,6 +172,9 @@ class Job:
                 ) as bar:
                     yield from bar
 
+    def describe_model(self) -> str:
+        return describe_model(self.arguments, None if getattr(self.arguments, "ray", None) else self.scorer)
+
     def summary(self) -> str:
         scored = self.total - self.unscored
         parts = [f"Scored {format_count(self.total, 'dialogue')}"]
@@ -189,7 +188,7 @@ class Job:
             parts.append(f"{self.unknown:,} mostly unknown words")
         if self.unknown_and_broken:
             parts[-1] += f" ({self.unknown_and_broken:,} of those with a break, which means little there)"
-        return "; ".join(parts) + "."
+        return f"{'; '.join(parts)}. {self.describe_model()}"
 
 
 @contextmanager

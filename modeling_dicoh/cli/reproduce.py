@@ -10,7 +10,7 @@ from dataset_scripts.errors import InputError
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from .arguments import add_hardware, number_parser
-from .job import set_threads
+from .models import set_threads
 
 TABLES_FILE = "tables.md"
 DEFAULT_SEEDS = {"coherence": 5, "weighting": 3}

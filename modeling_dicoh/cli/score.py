@@ -1,60 +1,36 @@
 """Score conversations, and find where and why they break."""
 
 import argparse
-import csv
-import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO, get_args, get_origin, get_type_hints
+from typing import TextIO
 
-from dataset_scripts.atomic import open_text
+from dataset_scripts.atomic import is_stream, open_text
 from dataset_scripts.errors import InputError
 from dataset_scripts.source import strip_compression
 
-from ..plain_text import to_spreadsheet_cell
 from ..scoring.result import DialogueScore
 from .arguments import add_inputs, add_model, add_ray
-from .job import open_job
-from .terminal import format_figure, print_table, say
+from .job import Job, open_job
+from .terminal import format_count, format_figure, print_table, say
 
 TABLE_ROWS = 1000  # Each such block is aligned by itself, so that a long input streams.
 HEADER = ("id", "score", "weakest turn", "breaks", "warnings")  # An empty column is left out.
 OTHER_FORMATS = (".parquet", ".xlsx", ".xls", ".tsv", ".html", ".zip")
+Writer = Callable[[Iterable[DialogueScore], TextIO], None]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="JSON Lines, or CSV if so named (default: standard output)"
     )
+    parser.add_argument("--resume", action="store_true", help="go on with a run for FILE that was stopped")
     add_inputs(parser)
     add_model(parser)
     add_ray(parser)
-
-
-def write_lines(results: Iterable[DialogueScore], stream: TextIO) -> None:
-    stream.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
-
-
-def write_csv(results: Iterable[DialogueScore], stream: TextIO) -> None:
-    fields = get_type_hints(DialogueScore)
-    writer = csv.writer(stream)
-    writer.writerow(fields)
-    for result in results:
-        writer.writerow([_to_cell(getattr(result, name), hint) for name, hint in fields.items()])
-
-
-def _to_cell(value: Any, hint: Any) -> Any:
-    kinds = (hint, *get_args(hint))
-    if hint == list[str]:
-        return to_spreadsheet_cell("; ".join(value))
-    if any(get_origin(kind) is list for kind in kinds):
-        return json.dumps(value)
-    if str in kinds and value is not None:
-        return to_spreadsheet_cell(value)
-    return value
 
 
 def show_table(results: Iterable[DialogueScore], stream: TextIO) -> None:
@@ -72,16 +48,46 @@ def _format_row(result: DialogueScore) -> tuple[object, ...]:
     return result.id, format_figure(result.score), weakest, breaks, "; ".join(result.warnings)
 
 
+def _write_with_progress(job: Job, output: Path, write: Writer) -> None:
+    """Score into a file in such a way that the run can be stopped, and go on later."""
+    from ..scoring.resuming import open_progress
+
+    with open_progress(output) as progress:
+        done = format_count(progress.done, "dialogue")
+        if job.arguments.resume:
+            say(f"Going on after {done}." if progress.done else f"{output} has no unfinished run, so this begins one.")
+        elif progress.done:
+            say(f"Starting again, without the scores of {done} from an unfinished run. --resume would have kept them.")
+            progress.clear()
+        earlier = progress.done
+        try:
+            with open_text(output, within=progress.folder) as stream:
+                write(job.resume(progress), stream)
+        except BaseException:
+            if job.has_wrong_role:
+                progress.clear()
+            if progress.done > earlier:
+                say(f"The scores of {format_count(progress.done, 'dialogue')} are kept. To go on, add --resume.")
+            raise
+
+
 def run(arguments: argparse.Namespace) -> None:
+    from ..scoring.score_files import write_csv, write_lines
+
     output = None if arguments.output == Path("-") else arguments.output
     suffix = Path(strip_compression(output.name.lower())).suffix if output else None
     if suffix in OTHER_FORMATS:
         raise InputError(f"{output}: scores are written as JSON Lines or CSV. Name the file NAME.jsonl or NAME.csv.")
+    can_resume = output and not is_stream(output) and not arguments.ray
+    if arguments.resume and not can_resume:
+        raise InputError("--resume goes on with a file that was begun on one machine. Give -o FILE, and no --ray.")
     stdout = sys.stdout
     # What a library prints, as Ray does when it loses a worker, must not land among the results.
     with open_job(arguments, output) as job, redirect_stdout(sys.stderr):
-        if output:
-            write = write_csv if suffix == ".csv" else write_lines
+        write = write_csv if suffix == ".csv" else write_lines
+        if output and can_resume:
+            _write_with_progress(job, output, write)
+        elif output:
             with open_text(output) as stream:
                 write(job.results(), stream)
         elif stdout.isatty():

@@ -9,7 +9,8 @@ from pathlib import Path
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
 
 from .arguments import add_hardware, add_inputs, number_parser
-from .job import open_job, set_threads
+from .job import open_job
+from .models import set_threads
 from .terminal import say
 
 logger = logging.getLogger(__name__)

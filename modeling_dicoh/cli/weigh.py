@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from itertools import tee
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dataset_scripts.atomic import open_text
 from dataset_scripts.dialogue import Dialogue
@@ -14,8 +15,12 @@ from dataset_scripts.source import strip_compression
 from ..curation.weighing import make_weighted_exchanges, make_weighted_record, weigh_turns
 from ..reply_models.stored_weights import Weights
 from .arguments import add_inputs, add_model
-from .job import Job, load_pair_scorer, open_job
+from .job import Job, open_job
+from .models import describe_model, load_pair_scorer
 from .terminal import format_count, say
+
+if TYPE_CHECKING:
+    from ..reply_models.scorer import PairScorer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
 
 
-def _weigh_dialogues(job: Job) -> Iterator[tuple[Dialogue, Weights]]:
-    """Yield each dialogue with its weights, from a reply model if one was chosen, and otherwise from turn scores."""
+def _weigh_dialogues(job: Job, scorer: "PairScorer | None") -> Iterator[tuple[Dialogue, Weights]]:
+    """Yield each dialogue with its weights, from a reply model if there is one, and otherwise from turn scores."""
     role = job.arguments.role
-    if scorer := load_pair_scorer(job.arguments):
+    if scorer:
         dialogues, to_weigh = tee(job.dialogues())
         yield from job.with_progress(zip(dialogues, scorer.stream(to_weigh, role=role), strict=True))
     else:
@@ -55,7 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{arguments.output}: weights are written as JSON Lines. Name the file NAME.jsonl.")
     with open_job(arguments, arguments.output) as job, open_text(arguments.output) as stream:
         replies, weight_sum = 0, 0.0
-        for dialogue, weights in _weigh_dialogues(job):
+        pair_scorer = load_pair_scorer(arguments)
+        for dialogue, weights in _weigh_dialogues(job, pair_scorer):
             replies += len(weights) - weights.count(None)
             weight_sum += sum(filter(None, weights))
             if arguments.format == "records":
@@ -65,4 +71,4 @@ def run(arguments: argparse.Namespace) -> None:
                     stream.write(json.dumps(exchange) + "\n")
         if arguments.role and job.total > 1 and not replies:
             raise InputError(f"no dialogue has a reply by {arguments.role!r}. Give --role a speaker of the input.")
-        say(_summarize(job, replies, weight_sum))
+        say(f"{_summarize(job, replies, weight_sum)} {describe_model(arguments, pair_scorer or job.scorer)}")

@@ -4,7 +4,7 @@ import math
 from array import array
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -19,10 +19,10 @@ from dataset_scripts.options import ReadOptions
 from dataset_scripts.output_checks import equals_piped_input, refuse_to_overwrite
 from dataset_scripts.outputs import Output
 
+from ..scoring.batching import Scoring
 from ..scoring.result import EMPTY_REASON, UNKNOWN_WORDS, Break, DialogueScore, lay_out
 
 LENGTH_BANDS = (0, 2, 3, 5, 9, 17, 33)  # Each band's least number of utterances.
-Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]
 
 
 def list_breaks(result: DialogueScore) -> list[Break]:

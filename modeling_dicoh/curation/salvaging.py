@@ -17,8 +17,9 @@ from dataset_scripts.outputs import Output
 from dataset_scripts.rewriting import Masker, Trimmer
 from dataset_scripts.source import Source
 
+from ..scoring.batching import Scoring
 from ..scoring.result import DialogueScore
-from .filtering import Rule, Scoring, list_replies
+from .filtering import Rule, list_replies
 
 ASSISTANT = "assistant"
 

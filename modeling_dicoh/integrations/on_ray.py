@@ -41,12 +41,14 @@ class Work:
         role: Score only this side's replies.
         device: Where to run the model. By default, a GPU when there is one.
         threads: The number of threads for each worker.
+        precision: ``fp32`` or ``bf16``.
     """
 
     model: str | None = None
     role: str | None = None
     device: str | None = None
     threads: int = 1
+    precision: str = "fp32"
 
 
 class FileScorer:
@@ -98,7 +100,9 @@ class FileScorer:
             from ..scoring.scorer import Scorer
 
             torch.set_num_threads(self.work.threads)
-            self.scorer = Scorer.from_pretrained(self.work.model, device=self.work.device)
+            self.scorer = Scorer.from_pretrained(
+                self.work.model, device=self.work.device, precision=self.work.precision
+            )
         return self.scorer
 
 

@@ -3,9 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.messages import Turn
 
+from .result import DialogueScore
+
 Item = TypeVar("Item")
+Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]  # It gives a result for each, in order.
 # Large enough that utterances of each length fill a matrix, small enough to need about 100 MB.
 BATCH_CHARACTERS = 400_000
 TURN_CHARACTERS = 30  # What a turn costs besides its words.

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import subprocess
 import sys
 
@@ -72,12 +73,12 @@ def test_an_output_appears_whole_or_not_at_all(dicoh, chats, tmp_path, monkeypat
     assert "Wrote" in dicoh("score", chats, "-o", output).err
     before = output.read_text()
     chats.write_text(chats.read_text() * 2 + "{broken\n")
-    assert "chats.jsonl, line 5: not valid JSON" in dicoh("score", chats, "-o", output).error
+    assert "chats.jsonl, line 5: not valid JSON" in dicoh("score", chats, "-o", output).err
     assert output.read_text() == before
-    assert sorted(tmp_path.iterdir()) == [chats, output]
 
     outcome = dicoh("score", chats, "-o", output, "--skip-invalid")
     assert len(read_lines(output.read_text())) == 4
+    assert sorted(tmp_path.iterdir()) == [chats, output]
     for phrase in ("line 5", "Skipped 1 invalid record", "Replaced"):
         assert phrase in outcome.err
 
@@ -108,3 +109,18 @@ def test_the_summary_says_what_was_read(dicoh, tmp_path):
     (path := tmp_path / "a.csv").write_text("chat,text,ts\n1,Hello.,2\n1,Hi.,1\n")
     said = dicoh("score", path).err.splitlines()
     assert said[1:] == ['Read 1 dialogue as CSV (text: "text"; speaker: none; dialogue: "chat"; order: "ts").']
+
+
+@pytest.mark.parametrize("command", ["score", "explain", "filter", "weigh", "evaluate"])
+def test_the_summary_names_the_checkpoint_and_its_weights(dicoh, workshop, trained, tmp_path, command):
+    digest = hashlib.sha256((trained / "weights.safetensors").read_bytes()).hexdigest()[:8]
+    output = tmp_path / ("out.html" if command == "explain" else "out.jsonl")
+    outcome = dicoh(command, workshop.dialogues, "--model", trained, "--precision", "bf16", "-o", output)
+    assert f"Model: {trained}, weights {digest}, in bf16." in outcome.err
+
+
+@pytest.mark.parametrize("model", ["default", "paper"])
+def test_bfloat16_moves_the_scores_a_little(dicoh, chats, model):
+    exact = [record["score"] for record in dicoh("score", chats, "--model", model).records]
+    narrow = [record["score"] for record in dicoh("score", chats, "--model", model, "--precision", "bf16").records]
+    assert exact != narrow == pytest.approx(exact, abs=0.02)

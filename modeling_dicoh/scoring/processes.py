@@ -1,0 +1,125 @@
+"""Shares a large input among forked processes, which use the cores better than PyTorch's threads do.
+
+Only the command does this, because a library must not fork its user's program. ``ProcessPoolExecutor`` will not do:
+it cannot stop a busy worker, and its workers wait for ever once their parent has been killed.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from multiprocessing.connection import Connection
+from typing import Any
+
+import torch
+
+from dataset_scripts.dialogue import Dialogue
+from dataset_scripts.errors import InputError
+
+from .batching import make_batches
+from .result import DialogueScore
+from .scorer import Scorer
+
+MOST_PROCESSES = 32  # One process reads the input, and could not keep more of them busy.
+LEAST_BATCHES_EACH = 2
+Batch = list[Dialogue]
+
+
+def score_on_all_cores(scorer: Scorer, dialogues: Iterable[Dialogue], role: str | None) -> Iterator[DialogueScore]:
+    """Yield what ``scorer.stream`` would. A large input gets a process for each of PyTorch's threads."""
+    count = min(torch.get_num_threads(), MOST_PROCESSES)
+    # Other systems cannot fork safely, and no system can fork a process that holds a GPU.
+    if count == 1 or sys.platform != "linux" or scorer.model.device.type != "cpu":
+        yield from scorer.stream(dialogues, role=role)
+        return
+
+    failures: list[InputError] = []
+    batches = _read_batches(dialogues, failures)
+    first = deque(islice(batches, LEAST_BATCHES_EACH * count))
+    if len(first) < LEAST_BATCHES_EACH * count:
+        yield from scorer.stream(chain.from_iterable(first), role=role)
+    else:
+        with _start_workers(scorer, role, count) as workers:
+            yield from _share_out(chain((first.popleft() for _ in range(len(first))), batches), workers)
+    if failures:
+        raise failures[0]
+
+
+def _read_batches(dialogues: Iterable[Dialogue], failures: list[InputError]) -> Iterator[Batch]:
+    """Yield batches without their records. A bad record ends them, so that those read ahead are still scored."""
+    try:
+        yield from make_batches((Dialogue(each.id, each.turns) for each in dialogues), lambda each: each.turns)
+    except InputError as error:
+        failures.append(error)
+
+
+def _share_out(batches: Iterable[Batch], workers: list[Connection]) -> Iterator[DialogueScore]:
+    """Hand out the batches in turn, which keeps the results in order. Each is read while the workers are busy."""
+    idle, busy = list(workers), deque[Connection]()
+    for batch in batches:
+        if idle:
+            worker, results = idle.pop(), []
+        else:
+            worker = busy.popleft()
+            results = _receive(worker)
+        with suppress(ConnectionError):  # A worker that has died is reported when its results are due.
+            worker.send(batch)
+        busy.append(worker)
+        yield from results
+    for worker in busy:
+        yield from _receive(worker)
+
+
+def _receive(worker: Connection) -> list[DialogueScore]:
+    try:
+        answer = worker.recv()
+    except (EOFError, OSError):
+        raise InputError("a scoring process was killed, perhaps for lack of memory. Try fewer --threads.") from None
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+@contextmanager
+def _start_workers(scorer: Scorer, role: str | None, count: int) -> Iterator[list[Connection]]:
+    """Yield a connection to each worker. They share the weights with this process, and end with the block."""
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    context = multiprocessing.get_context("fork")
+    connections: list[Connection] = []
+    processes = []
+    try:
+        for _ in range(count):
+            near_end, far_end = context.Pipe()
+            connections.append(near_end)
+            process = context.Process(target=_work, args=(scorer, role, far_end, connections), daemon=True)
+            process.start()
+            processes.append(process)
+            far_end.close()
+        yield connections
+    finally:
+        for process in processes:
+            process.kill()
+            process.join()
+
+
+def _work(scorer: Scorer, role: str | None, parent: Connection, inherited: list[Connection]) -> None:
+    """Score each batch that comes, until the parent has gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent deals with it.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.freeze()  # Searching the inherited objects would copy the memory that they lie in.
+    for connection in inherited:
+        connection.close()  # Otherwise the parent's death would not close its end.
+    with suppress(EOFError, OSError):
+        while True:
+            batch = parent.recv()
+            answer: Any
+            try:
+                answer = scorer.score(batch, role=role)
+            except Exception as error:
+                answer = error
+            parent.send(answer)
