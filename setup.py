@@ -16,7 +16,6 @@ TEST = [
     "nltk",
     "orjson",  # datatrove reads JSON with it.
     "packaging",
-    "playwright",
     "psutil",
     "pytest",
     "pytest-xdist",
@@ -70,8 +69,9 @@ setup(
         "plot": PLOT,
         "ray": RAY,
         "spacy": SPACY,
-        "test": [*DEMO, *PLOT, *RAY, *SPACY, *TEST],
-        "benchmarks": ["onnx", "onnxruntime"],
+        "test": [*PLOT, *TEST],
+        "test-all": [*DEMO, *PLOT, *RAY, *SPACY, *TEST, "playwright"],
+        "benchmarks": ["onnxruntime", "psutil"],
         "lint": ["mypy", "ruff", "types-python-dateutil", "types-PyYAML"],
     },
 )

@@ -14,6 +14,7 @@ import yaml
 from hypothesis import settings
 
 import chats
+from extras import require
 from hub_stand_in import TOKEN, Hub
 
 # Before any Hugging Face library is imported: they read these once. No test reaches the real Hub or a real token.
@@ -214,6 +215,7 @@ def trained_with_reader(trained_on_encoder, byte_model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
+    require("playwright")
     from playwright.sync_api import sync_playwright
 
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -247,6 +249,7 @@ def language_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spacy_model():
+    require("spacy")
     if not find_spec("en_core_web_sm"):
         if os.environ.get("CI"):
             pytest.fail("CI must install spaCy's English model")

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 import pytest
 import yaml
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect
-
-from modeling_dicoh.integrations.demo import EXAMPLES, show_file, show_text
 
 from chats import BROKEN, GERMAN, HOTEL, write_lines
+from extras import require
+
+require("gradio", "playwright")
+from playwright.sync_api import expect  # noqa: E402
+
+from modeling_dicoh.integrations.demo import EXAMPLES, show_file, show_text  # noqa: E402
 
 
 @contextmanager

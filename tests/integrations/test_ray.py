@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from chats import BROKEN, HOTEL, ROOT, orders, read_lines, write_lines
+from extras import require
 
 # By default Ray looks up outside addresses, so it runs in a network namespace that has only loopback.
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
@@ -16,6 +17,7 @@ ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo u
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
+    require("ray")
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Ray is tested only in a network namespace")
     folder = tmp_path_factory.mktemp("ray")
