@@ -5,12 +5,11 @@ python benchmarks/choosing.py --data DIR accurate large
 
 from statistics import fmean
 
-import torch
-
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.ratings import attach_ratings
 from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.turn_ratings import collect_rated_replies, compute_auc
+from modeling_dicoh.storage.shipped import PRECISIONS
 from modeling_dicoh.training.coherence.vector_cache import cache_vectors
 
 from workload import make_parser
@@ -26,7 +25,7 @@ SETS = {
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("models", nargs="+")
-    parser.add_argument("--bf16", action="store_true", help="faster for a language model, with AVX-512 BF16")
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     arguments = parser.parse_args()
 
     chats = {}
@@ -34,9 +33,8 @@ def main() -> None:
         dialogues = read_dialogues(arguments.data / f"{name}.jsonl.gz")
         chats[title] = [attach_ratings(dialogue) for dialogue in dialogues if dialogue.split == "validation"]
     for model in arguments.models:
-        scorer, aucs = Scorer.from_pretrained(model), {}
-        narrow = torch.autocast(scorer.model.device.type, torch.bfloat16, enabled=arguments.bf16)
-        with cache_vectors(scorer.model), narrow:
+        scorer, aucs = Scorer.from_pretrained(model, precision=arguments.precision), {}
+        with cache_vectors(scorer.model):
             for title, dialogues in chats.items():
                 replies = collect_rated_replies(scorer, dialogues)
                 aucs[title] = compute_auc(replies.scores, replies.ratings)

@@ -14,8 +14,6 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-import torch
-
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.inputs import read_dialogues
 from dataset_scripts.perturbed.perturbations import Turns
@@ -24,6 +22,7 @@ from modeling_dicoh import Scorer
 from modeling_dicoh.evaluation.measurement import Measurement
 from modeling_dicoh.evaluation.run import Protocol, evaluate, evaluate_dialogues, evaluate_turn_ratings
 from modeling_dicoh.storage.record import read_record, write_record
+from modeling_dicoh.storage.shipped import PRECISIONS
 from modeling_dicoh.training.coherence.vector_cache import cache_vectors
 
 import probes
@@ -150,11 +149,11 @@ def main() -> None:
     parser.add_argument("--model", default="default")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--threshold", type=float, help="(default: the checkpoint's)")
-    parser.add_argument("--bf16", action="store_true", help="faster for a language model, with AVX-512 BF16")
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     parser.add_argument("--record", action="store_true")
     arguments = parser.parse_args()
 
-    scorer = Scorer.from_pretrained(arguments.model)
+    scorer = Scorer.from_pretrained(arguments.model, precision=arguments.precision)
     if arguments.threshold is not None:
         scorer.model.config.threshold = arguments.threshold
     folder = Path(scorer.model.name_or_path)
@@ -163,8 +162,7 @@ def main() -> None:
         parser.error(f"{folder} has no training.json to record the figures in. Leave out --record.")
 
     results, probe_figures = [], {}
-    narrow = torch.autocast(scorer.model.device.type, torch.bfloat16, enabled=arguments.bf16)
-    with cache_vectors(scorer.model), narrow:
+    with cache_vectors(scorer.model):
         for result in run_evaluations(scorer, arguments.data, arguments.split):
             results.append(asdict(result) | {"title": TITLES[result.corpus]})
             figure = f"{result.value:.3f} ({result.low:.3f} to {result.high:.3f})"

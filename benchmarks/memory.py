@@ -11,10 +11,13 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -25,6 +28,7 @@ MEASURED = """
 import atexit, re
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
 """
+SAMPLE_SECONDS = 0.25
 COMMAND = "from modeling_dicoh.cli import script; script()"
 READING = "import sys, dataset_scripts; sum(1 for _ in dataset_scripts.read_dialogues(sys.argv[2]))"
 CSV_SIZE = 420_000
@@ -57,14 +61,29 @@ def write_input(path: Path, records: Iterator[dict[str, object]]) -> None:
             file.writelines(json.dumps(record) + "\n" for record in records)
 
 
-def measure_peak(command: str, path: Path) -> float:
-    """Run ``dicoh score`` or ``dicoh filter`` on a file, or only read it, and return the peak memory in MB."""
+def measure_peak(command: str, path: Path, *flags: str) -> float:
+    """Run ``dicoh score`` or ``dicoh filter`` on a file, or only read it, and return the peak memory in MB.
+
+    That is the first process's own peak or, if it is more, the highest sum over all processes that sampling finds.
+    """
     code = MEASURED + (READING if command == "read" else COMMAND)
-    flags = ["-o", "scores.jsonl"] if command == "score" else ["-o", f"kept{path.suffix}", "--keep", "0.8"]
-    result = subprocess.run(
-        [sys.executable, "-c", code, command, path, *flags], cwd=path.parent, check=True, capture_output=True
-    )
-    return int(result.stdout) * 1024 / 1e6
+    output = ["-o", "scores.jsonl"] if command == "score" else ["-o", f"kept{path.suffix}", "--keep", "0.8"]
+    line = [sys.executable, "-c", code, command, path, *output, *flags]
+    together = 0
+    with psutil.Popen(line, cwd=path.parent, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+        while run.poll() is None:
+            with suppress(psutil.Error):  # A process may end while it is looked at.
+                together = max(together, _sum_memory(run))
+            time.sleep(SAMPLE_SECONDS)
+        if run.returncode:
+            raise subprocess.CalledProcessError(run.returncode, line)
+        return max(together, int(run.stdout.read()) * 1024) / 1e6
+
+
+def _sum_memory(first: psutil.Process) -> int:
+    """Return the bytes that a process and its workers hold. A page that they share counts once."""
+    workers = first.children()
+    return sum(process.memory_full_info().pss for process in (first, *workers)) if workers else 0
 
 
 def main() -> None:

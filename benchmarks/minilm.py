@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer, BatchEncoding
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 ONNX_NAME = "Xenova/all-MiniLM-L6-v2"
 BATCH_SIZE = 32
-MAX_TOKENS = 256  # The model's limit. It drops the rest of a long turn, which DiCoh reads.
+MAX_TOKENS = 254  # The model's limit, without its two marks. A longer turn is read in pieces, so that no token is lost.
 Encoder = Callable[[Sequence[str]], torch.Tensor]
 
 
@@ -21,7 +21,9 @@ def _make_encoder(compute_states: Callable[[BatchEncoding], torch.Tensor], name:
     @torch.inference_mode()
     def encode(utterances: Sequence[str]) -> torch.Tensor:
         # Sorting by tokens and encoding each distinct utterance once is more than its usual wrapper does for it.
-        rows = tokenizer(list(dict.fromkeys(utterances)), truncation=True, max_length=MAX_TOKENS)["input_ids"]
+        rows = []
+        for opening, *ids, closing in tokenizer(list(dict.fromkeys(utterances)), verbose=False)["input_ids"]:
+            rows += [[opening, *ids[start : start + MAX_TOKENS], closing] for start in range(0, len(ids), MAX_TOKENS)]
         rows.sort(key=len)
         vectors = []
         for start in range(0, len(rows), BATCH_SIZE):
@@ -40,8 +42,8 @@ def load_torch_encoder(name: str = NAME) -> Encoder:
     return _make_encoder(lambda batch: model(**batch).last_hidden_state, name)
 
 
-def open_onnx_session(model: str | bytes) -> onnxruntime.InferenceSession:
-    """Open an ONNX model, from its path or its bytes, on as many threads as PyTorch uses."""
+def _open_session(model: str) -> onnxruntime.InferenceSession:
+    """Open an ONNX model on as many threads as PyTorch uses."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
@@ -49,7 +51,7 @@ def open_onnx_session(model: str | bytes) -> onnxruntime.InferenceSession:
 
 def load_onnx_encoder() -> Encoder:
     """Load MiniLM from the Hub, to run on ONNX Runtime."""
-    session = open_onnx_session(hf_hub_download(ONNX_NAME, "onnx/model.onnx"))
+    session = _open_session(hf_hub_download(ONNX_NAME, "onnx/model.onnx"))
 
     def compute_states(batch: BatchEncoding) -> torch.Tensor:
         inputs = {name: tensor.numpy() for name, tensor in batch.items()}

@@ -8,32 +8,30 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
+from random import Random
 from statistics import median
 
+import numpy as np
 import torch
-from torch import nn
 
 from modeling_dicoh import Scorer
-from modeling_dicoh.model import DiCohForCoherence
-from modeling_dicoh.model.layers import Dense
-from modeling_dicoh.model.packing import PackedDialogues, pack
-from modeling_dicoh.storage.shipped import FOLDERS
-from modeling_dicoh.tokenization.lexicon import Lexicon
+from modeling_dicoh.storage.shipped import FOLDERS, PRECISIONS
 
 import minilm
 import training_speed
-from workload import Texts, make_parser, read_workload, time_best, time_call
+from workload import Texts, Workload, describe, make_parser, read_long_chats, read_workload, time_best, time_call
 
 EXAMPLES = Path(__file__).parents[1] / "examples/conversations.jsonl"
-REPEATS = 3
+REPEATS = 5
 
 
-def time_scoring(scorer: Scorer, dialogues: Sequence[Sequence[str]]) -> float:
+def time_scoring(scorer: Scorer, dialogues: Sequence[Sequence[str]], precision: str = "fp32") -> float:
     """Return the seconds that the model takes to score dialogues, with no memory of the words it has tokenized."""
-    fresh = Scorer(scorer.model, scorer.tokenizer)
+    fresh = Scorer(scorer.model, scorer.tokenizer, precision=precision)
     return time_call(fresh.score, dialogues)
 
 
@@ -48,92 +46,73 @@ def run_dicoh(*arguments: object) -> None:
     subprocess.run([sys.executable, "-m", "modeling_dicoh", *map(str, arguments)], check=True, capture_output=True)
 
 
-def compare_with_minilm(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    """Time scoring against MiniLM's encoding of the same utterances, on PyTorch and on ONNX Runtime."""
-    chosen = dialogues[:1500]
-    ours = median(time_scoring(scorer, chosen) for _ in range(REPEATS))
-    yield f"Scorer.score: {len(chosen) / ours:,.0f} dialogues/s on {len(chosen):,} dialogues"
-    for name, encode in (("PyTorch", minilm.load_torch_encoder()), ("ONNX", minilm.load_onnx_encoder())):
-        theirs = time_encoder(encode, chosen)
-        yield f"MiniLM, {name}: {len(chosen) / theirs:,.1f} dialogues/s; DiCoh is {theirs / ours:.1f}x as fast"
+def compare_with_minilm(scorer: Scorer, workload: Workload) -> Iterator[str]:
+    """Time scoring against MiniLM's encoding of the same utterances, on ONNX Runtime and on PyTorch."""
+    encoders = {"ONNX Runtime": minilm.load_onnx_encoder(), "PyTorch": minilm.load_torch_encoder()}
+    for chosen in (workload.short[:1500], workload.long):
+        ours = median(time_scoring(scorer, chosen) for _ in range(REPEATS))
+        yield f"Scorer.score: {len(chosen) / ours:,.0f} dialogues/s on {describe(chosen)}"
+        for name, encode in encoders.items():
+            theirs = time_encoder(encode, chosen)
+            yield f"MiniLM, {name}: {len(chosen) / theirs:,.1f} dialogues/s; DiCoh is {theirs / ours:.1f}x as fast"
 
 
-def time_checkpoints(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    """Time each shipped checkpoint. One that has a sentence encoder is also compared with that encoder alone."""
+def time_checkpoints(_: Scorer, workload: Workload) -> Iterator[str]:
+    """Time each shipped checkpoint in both precisions, and measure how far bf16 moves its scores."""
     for name in FOLDERS:
         scorer = Scorer.from_pretrained(name, device="cpu")
-        has_word_vectors = scorer.model.encoder.has_word_vectors
-        count = 5000 if has_word_vectors else 30 if scorer.model.reader else 300
-        chosen = dialogues[:count]
-        scorer.score(dialogues[-len(chosen) // 5 :])  # Warm up on other dialogues.
-        ours = time_scoring(scorer, chosen)
-        yield f"{name}: {len(chosen) / ours:,.0f} dialogues/s on {len(chosen):,} dialogues"
-        if not (has_word_vectors or scorer.model.reader):
-            encoder = scorer.model.config.sentence_encoder
-            alone = time_encoder(minilm.load_torch_encoder(encoder), chosen)
-            yield f"{name}: {alone / ours:.0%} of the speed of {encoder} alone"
+        count = 1500 if scorer.model.encoder.has_word_vectors else 30 if scorer.model.reader else 300
+        for kind, dialogues in (
+            ("short", workload.short),
+            ("long", Random(0).sample(workload.long, len(workload.long))),
+        ):
+            chosen = dialogues[: count if kind == "short" else count // 4]
+            rates, scores = [], []
+            for precision in PRECISIONS:
+                fresh = Scorer(scorer.model, scorer.tokenizer, precision=precision)
+                Scorer(scorer.model, scorer.tokenizer, precision=precision).score(dialogues[-len(chosen) // 5 :])
+                start = time.perf_counter()
+                results = fresh.score(chosen)
+                rates.append(f"{len(chosen) / (time.perf_counter() - start):,.1f} in {precision}")
+                scores.append(np.array([score for result in results for score in result.turn_scores or [result.score]]))
+            errors, threshold = abs(scores[0] - scores[1]), scorer.model.config.threshold
+            crossed = np.mean((scores[0] < threshold) != (scores[1] < threshold))
+            yield f"{name}, {describe(chosen)}: dialogues/s {', '.join(rates)}"
+            yield f"  bf16's error: mean {errors.mean():.4f}, most {errors.max():.3f}; {crossed:.2%} of flags change"
 
 
-def compare_with_peak(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    """Compare the model's rate of arithmetic with that of one large matrix product."""
-    lexicon = Lexicon(scorer.tokenizer)
-    batches = [pack(dialogues[start : start + 600], lexicon.encode) for start in range(0, 6000, 600)]
-    rate = _measure_flops(scorer.model, batches)
-
-    left, right = torch.randn(2, 2048, 2048)
-    blocked = left.to_mkldnn()
-    for name, multiply in (
-        ("torch.matmul", lambda: left @ right),
-        ("oneDNN", lambda: nn.functional.linear(blocked, right)),
-    ):
-        peak = 2 * 2048**3 / time_best(5, multiply)
-        yield f"arithmetic: {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of the {peak / 1e9:.0f} of {name} in float32"
-
-
-def _measure_flops(model: DiCohForCoherence, batches: Sequence[PackedDialogues]) -> float:
-    """Return the operations a second. Only useful matrix products count: no padding, and nothing element-wise."""
-    multiplications = []
-    for batch in batches:
-        multiplications.append(_count_lstm_weights(model.encoder) * len(batch.words))
-        multiplications.append(_count_lstm_weights(model.head) * len(batch.turns))
-
-    def count_dense(layer: Dense, inputs: tuple[torch.Tensor, ...], _: torch.Tensor) -> None:
-        multiplications.append(len(inputs[0]) * layer.weight.numel())
-
-    def run_batches() -> None:
-        for batch in batches:
-            model.forward_packed(batch)
-
-    hooks = [layer.register_forward_hook(count_dense) for layer in model.modules() if isinstance(layer, Dense)]
-    with torch.inference_mode():
-        elapsed = time_call(run_batches)
-    for hook in hooks:
-        hook.remove()
-    return 2 * sum(multiplications) / elapsed
-
-
-def _count_lstm_weights(module: nn.Module) -> int:
-    return sum(parameter.numel() for name, parameter in module.named_parameters() if "weight_" in name)
-
-
-def time_file_to_file(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    """Compare ``dicoh score`` on a large file with scoring the same dialogues in memory."""
-    chosen = dialogues[:100_000]
+def time_file_to_file(_: Scorer, workload: Workload) -> Iterator[str]:
+    """Time ``dicoh score`` on a large file, on one core and on all, with its start-up."""
+    chosen, cores = workload.short[:100_000], torch.get_num_threads()
+    seconds = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "in.jsonl")
         path.write_text("".join(json.dumps({"utterances": utterances}) + "\n" for utterances in chosen))
-        command = time_call(run_dicoh, "score", path, "-o", Path(folder, "out.jsonl"))
-    in_memory = time_scoring(scorer, chosen)
-    for name, elapsed in (("in memory", in_memory), ("from file to file", command)):
-        yield f"{len(chosen):,} dialogues {name}: {len(chosen) / elapsed:,.0f}/s"
-    yield f"file to file, start-up included: {in_memory / command:.0%} of the speed in memory"
-    tenth = median(time_scoring(scorer, chosen[start : start + 10_000]) for start in (0, 10_000, 20_000))
-    yield f"ten times the dialogues: {in_memory / tenth:.1f}x the time"
+        for count in (1, cores):
+            seconds[count] = time_call(run_dicoh, "score", path, "-o", Path(folder, "out.jsonl"), "--threads", count)
+            yield f"from file to file, --threads {count}: {len(chosen) / seconds[count]:,.0f}/s on {describe(chosen)}"
+    yield f"{cores} cores over one: {seconds[1] / seconds[cores]:.2f}x"
 
 
-def time_scaling(scorer: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
+def time_live_chats(scorer: Scorer, workload: Workload) -> Iterator[str]:
+    """Time one more utterance in chats of 20 and of 400 turns. They take turns, so that both meet the same noise."""
+    utterances = chain.from_iterable(workload.short)
+    seconds: dict[int, list[float]] = {20: [], 400: []}
+    for _ in range(5):
+        chats = {length: scorer.live() for length in seconds}
+        for length, chat in chats.items():
+            for text in islice(utterances, length - 10):
+                chat.add(text)
+        for text in islice(utterances, 20):
+            for length, chat in chats.items():
+                seconds[length].append(time_call(chat.add, text))
+    early, late = map(median, seconds.values())
+    yield f"a live chat: {early * 1000:.1f} ms at turn 20, {late * 1000:.1f} ms at turn 400: {late / early:.2f}x"
+
+
+def time_scaling(scorer: Scorer, workload: Workload) -> Iterator[str]:
     """Show how the time grows with the turns in a dialogue, and with the words in a turn."""
-    utterances = list(dict.fromkeys(chain.from_iterable(dialogues)))
+    utterances = list(dict.fromkeys(chain.from_iterable(workload.short)))
     words = " ".join(utterances[:60_000]).split()
 
     def make_long_dialogues(turn_count: int) -> list[Sequence[str]]:
@@ -168,11 +147,11 @@ def time_start_up(*_: object) -> Iterator[str]:
 
 
 # Each part takes the default checkpoint and the workload, and yields the lines to print.
-PARTS: dict[str, Callable[[Scorer, Sequence[Texts]], Iterator[str]]] = {
+PARTS: dict[str, Callable[[Scorer, Workload], Iterator[str]]] = {
     "minilm": compare_with_minilm,
     "checkpoints": time_checkpoints,
-    "arithmetic": compare_with_peak,
     "file": time_file_to_file,
+    "live": time_live_chats,
     "scaling": time_scaling,
     "training": training_speed.compare_training,
     "start": time_start_up,
@@ -183,13 +162,13 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
-    dialogues = read_workload(arguments.data)
+    workload = Workload(read_workload(arguments.data), read_long_chats(arguments.data))
     gc.freeze()  # The garbage collector should spend neither side's time on the workload.
     scorer = Scorer.from_pretrained(device="cpu")
-    scorer.score(dialogues[-2000:])
+    scorer.score(workload.short[-2000:])
     print(f"{torch.get_num_threads()} threads")
     for part in arguments.parts:
-        for line in PARTS[part](scorer, dialogues):
+        for line in PARTS[part](scorer, workload):
             print(line, flush=True)
 
 

@@ -1,7 +1,7 @@
 """Times M-DiCoh's training steps against the same model run pair by pair with padding, as the paper describes it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, product
 from random import Random
 
 import torch
@@ -21,25 +21,30 @@ from modeling_dicoh.training.coherence.objectives import PaperObjective
 from modeling_dicoh.training.recipe import Recipe
 from modeling_dicoh.training.recipe_files import load_recipe
 
-from workload import Texts, time_call
+from workload import Texts, Workload, time_call
 
-PAIRS_PER_BATCH = 128
+PLAIN_PAIRS = 64
+PLAIN_BATCH_SIZES = (8, 64)  # A smaller batch has less padding.
 DIALOGUES = 480
 
 
 class PlainLayer(nn.Module):
-    """A stock BiLSTM with masked attention. Packing is the usual way to keep padding out of it, and skips that work."""
+    """A stock BiLSTM with masked attention. Packing keeps padding out of it, but is slow on a CPU."""
 
-    def __init__(self, layer: AttentiveBiLSTM) -> None:
+    def __init__(self, layer: AttentiveBiLSTM, *, packs: bool) -> None:
         super().__init__()
         self.lstm = nn.LSTM(
             layer.forward_lstm.input_size, layer.forward_lstm.hidden_size, bidirectional=True, batch_first=True
         )
         self.attention = layer.attention
+        self.packs = packs
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
-        states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
+        if self.packs:
+            packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
+            states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
+        else:
+            states, _ = self.lstm(inputs)
         is_padding = torch.arange(states.shape[1]) >= lengths[:, None]
         attention = self.attention(states).masked_fill(is_padding[..., None], -torch.inf).softmax(dim=1)
         return (attention * states).sum(dim=1)
@@ -48,12 +53,12 @@ class PlainLayer(nn.Module):
 class PlainModel(nn.Module):
     """M-DiCoh with stock layers, which encodes the two sides of every pair separately."""
 
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer, *, packs: bool) -> None:
         super().__init__()
         self.model = scorer.model
         self.lexicon = Lexicon(scorer.tokenizer)
-        self.word_layer = PlainLayer(self.model.encoder.bilstm)
-        self.utterance_layer = PlainLayer(self.model.head.bilstm)
+        self.word_layer = PlainLayer(self.model.encoder.bilstm, packs=packs)
+        self.utterance_layer = PlainLayer(self.model.head.bilstm, packs=packs)
 
     def forward(self, originals: Sequence[Turns]) -> Tensor:
         """Return the loss on one shuffled version of each dialogue."""
@@ -88,16 +93,16 @@ def label_dialogues(dialogues: Sequence[Texts], act: str) -> list[Turns]:
     return labelled
 
 
-def compare_training(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
-    """Time an epoch of the package's steps, and the faster of two plain steps."""
+def compare_training(_: Scorer, workload: Workload) -> Iterator[str]:
+    """Time an epoch of the package's steps, and the fastest of several plain ways to take the same pairs."""
     recipe = load_recipe("m-dicoh")
     assert isinstance(recipe, Recipe)
     scorer = Scorer.from_pretrained("paper", device="cpu")
     model = scorer.model.train()
-    plain_model = PlainModel(scorer)
-    optimizer = torch.optim.Adam(plain_model.parameters())  # They include those of `model`.
+    plain_models = nn.ModuleList(PlainModel(scorer, packs=packs) for packs in (True, False))
+    optimizer = torch.optim.Adam(plain_models.parameters())  # They include those of `model`.
 
-    originals = label_dialogues(dialogues, model.config.act_labels[0])
+    originals = label_dialogues(workload.short, model.config.act_labels[0])
     corpus = Corpus("dialogues", originals, {})
     make_batch = BatchMaker([corpus], recipe, scorer)
     objective = PaperObjective(model)
@@ -112,9 +117,11 @@ def compare_training(_: Scorer, dialogues: Sequence[Texts]) -> Iterator[str]:
         for step in steps:
             learn(objective(make_batch(step, Random(0), model.device)))
 
-    def run_plain_step(start: int) -> None:
-        learn(plain_model(originals[start : start + PAIRS_PER_BATCH]))
+    def run_plain_steps(plain_model: nn.Module, size: int) -> None:
+        for start in range(0, PLAIN_PAIRS, size):
+            learn(plain_model(originals[start : start + size]))
 
-    ours = len(steps) * PAIRS_PER_BATCH / time_call(run_epoch)
-    plain = PAIRS_PER_BATCH / min(time_call(run_plain_step, start) for start in (0, PAIRS_PER_BATCH))
-    yield f"training: {ours:,.0f} pairs/s, mirrors included, against {plain:,.1f} pair by pair: {ours / plain:.1f}x"
+    # A pair's mirror has the same loss and is never computed, so it does not count.
+    ours = len(originals) * recipe.perturbations_per_epoch / time_call(run_epoch)
+    plain = PLAIN_PAIRS / min(time_call(run_plain_steps, *way) for way in product(plain_models, PLAIN_BATCH_SIZES))
+    yield f"training: {ours:,.0f} distinct pairs/s, against {plain:,.1f} pair by pair: {ours / plain:.1f}x"

@@ -2,9 +2,11 @@
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
+from statistics import fmean
+from typing import NamedTuple
 
 from dataset_scripts import ReadOptions, read_dialogues
 from dataset_scripts.dialogue import texts
@@ -26,6 +28,24 @@ def read_workload(data: Path) -> list[Texts]:
     dialogues = [utterances for utterances in distinct if len(utterances) > 1]
     Random(0).shuffle(dialogues)
     return dialogues
+
+
+def read_long_chats(data: Path) -> list[Texts]:
+    """Return the chats of MT-Bench, in which language models write answers of hundreds of words."""
+    dialogues = read_dialogues(data / "ratings/mt_bench.jsonl.gz", ReadOptions().quietly())
+    return [texts(dialogue.utterances) for dialogue in dialogues]
+
+
+class Workload(NamedTuple):
+    short: list[Texts]
+    long: list[Texts]
+
+
+def describe(dialogues: Sequence[Texts]) -> str:
+    """Give the number of dialogues and their mean length, without which a rate means little."""
+    turns = fmean(map(len, dialogues))
+    words = fmean(len(" ".join(utterances).split()) for utterances in dialogues)
+    return f"{len(dialogues):,} dialogues of {turns:.1f} turns and {words:.0f} words"
 
 
 def time_call(work: Callable[..., object], *arguments: object) -> float:

@@ -1,6 +1,6 @@
 """Compares the shipped checkpoints, by the figures that `benchmarks/diagnostics.py --record` left in each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dataset_scripts.perturbed.perturbations import PERTURBATIONS
@@ -9,6 +9,7 @@ from modeling_dicoh.storage.record import RunRecord, read_record
 from modeling_dicoh.storage.shipped import FOLDERS
 
 Cell = Callable[[RunRecord], str]  # Returns a checkpoint's text in one row, which is empty if it has no such figure.
+Rows = dict[str, Cell]
 RATED = {
     "DSTC9, whole chats with bots": "dstc9_dialogues",
     "GRADE ConvAI2, replies": "grade_convai2_turns",
@@ -16,22 +17,22 @@ RATED = {
     "USR PersonaChat, replies": "usr_personachat_turns",
 }
 RATED_BY_TURN = {"DBDC3": "dbdc3", "ConTurE": "conture", "MT-Bench": "mt_bench"}
-LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
 
 
-def show_accuracy(corpus: str, tasks: tuple[str, ...] = PERTURBATIONS, variant: str = "all") -> Cell:
-    """Return a cell that lists the accuracy on each of a corpus's tasks."""
+def show_accuracy(corpus: str, task: str, variant: str = "all") -> Cell:
+    """Return a cell with the accuracy on one of a corpus's tasks."""
 
     def format_cell(record: RunRecord) -> str:
-        accuracies = {}
         for result in record["results"]:
-            if result["corpus"] == corpus and result["variant"] == variant:
-                accuracies[result["task"]] = result["value"]
-        if not accuracies:
-            return ""
-        return ", ".join(f"{accuracies[task]:.1f}" for task in tasks)
+            if (result["corpus"], result["task"], result["variant"]) == (corpus, task, variant):
+                return f"{result['value']:.1f}"
+        return ""
 
     return format_cell
+
+
+def list_accuracy_rows(title: str, corpus: str, variant: str = "all", tasks: Sequence[str] = PERTURBATIONS) -> Rows:
+    return {f"{title}: {task.upper()}": show_accuracy(corpus, task, variant) for task in tasks}
 
 
 def show_spearman(corpus: str) -> Cell:
@@ -57,7 +58,7 @@ def show_rated(corpus: str, metric: str, threshold: float | None = None) -> Cell
     return format_cell
 
 
-def list_rated_rows() -> dict[str, Cell]:
+def list_rated_rows() -> Rows:
     rows = {f"{name}: AUC": show_rated(corpus, "auc") for name, corpus in RATED_BY_TURN.items()}
     rows["DBDC3 in Japanese: AUC"] = show_rated("dbdc3_japanese", "auc")
     for name in ("DBDC3", "MT-Bench"):
@@ -80,7 +81,7 @@ def show_probes(template: str) -> Cell:
     return format_cell
 
 
-TABLES: dict[str, dict[str, Cell]] = {
+TABLES: dict[str, Rows] = {
     "Real failures": list_rated_rows(),
     "Sound replies and plain failures, at each checkpoint's threshold": {
         "Sound replies of strong models that are flagged": show_probes("{strong_models[flagged]:.1f}%"),
@@ -92,34 +93,31 @@ TABLES: dict[str, dict[str, Cell]] = {
         "Mismatched answers: AUC": show_probes("{mismatched_answers[auc]:.3f}"),
         "Mismatched answers that are caught": show_probes("{mismatched_answers[caught]:.1f}%"),
     },
-    "The original beats its perturbation (%): UO, UI, UR, EUO": {
-        "DailyDialog": show_accuracy("dailydialog"),
-        "Without those that overlap training": show_accuracy("dailydialog", variant="no-overlap"),
-        "Schema-Guided, which none was trained on": show_accuracy("schema_guided"),
+    "The original beats its perturbation (%)": {
+        **list_accuracy_rows("DailyDialog", "dailydialog"),
+        **list_accuracy_rows("DailyDialog, no overlap", "dailydialog", "no-overlap"),
+        **list_accuracy_rows("Schema-Guided", "schema_guided"),
     },
-    "Other languages (%): UO, UR": {
-        name: show_accuracy(f"xdailydialog_{code}", ("uo", "ur")) for name, code in LANGUAGES.items()
+    "The same in other languages (%)": {
+        **list_accuracy_rows("English", "xdailydialog_en", tasks=("uo", "ur")),
+        **list_accuracy_rows("German", "xdailydialog_de", tasks=("uo", "ur")),
+        **list_accuracy_rows("Chinese", "xdailydialog_zh", tasks=("uo", "ur")),
     },
     "Agreement with people: Spearman (95% interval)": {name: show_spearman(corpus) for name, corpus in RATED.items()},
     "Finding breaks (%)": {
-        "DailyDialog++: a good reply beats a random one, an adversarial one": show_accuracy(
-            "dailydialog_plusplus_dev", ("random-replies", "adversarial-replies")
-        ),
-        "`weakest_turn` is the replaced turn, that one or the next": show_probes(
-            "{locating[exact]:.1f}, {locating[or_next]:.1f}"
-        ),
-        "The original beats a copied turn, one copied with a word changed": show_probes(
-            "{copy[original_wins]:.1f}, {near_copy[original_wins]:.1f}"
-        ),
+        "DailyDialog++: a good reply beats a random one": show_accuracy("dailydialog_plusplus_dev", "random-replies"),
+        "It beats an adversarial one": show_accuracy("dailydialog_plusplus_dev", "adversarial-replies"),
+        "`weakest_turn` is the replaced turn": show_probes("{locating[exact]:.1f}"),
+        "It is that one or the next": show_probes("{locating[or_next]:.1f}"),
+        "The original beats a copied turn": show_probes("{copy[original_wins]:.1f}"),
+        "It beats one copied with a word changed": show_probes("{near_copy[original_wins]:.1f}"),
     },
     "Biases": {
-        "Calibration error: DailyDialog, the chat corpora": show_probes(
-            "{calibration_dailydialog[error]:.3f}, {calibration_chats[error]:.3f}"
-        ),
-        "Mean score of chats cut to 4 turns, to 16": show_probes("{length_bias[at_4]:.3f}, {length_bias[at_16]:.3f}"),
-        'Real short repeats ("Bye." "Bye.") that are flagged': show_probes(
-            "{real_repeats[flagged]:.0f}% of {real_repeats[count]}"
-        ),
+        "Calibration error on DailyDialog": show_probes("{calibration_dailydialog[error]:.3f}"),
+        "Calibration error on the chat corpora": show_probes("{calibration_chats[error]:.3f}"),
+        "Mean score of chats cut to 4 turns": show_probes("{length_bias[at_4]:.3f}"),
+        "Mean score of chats cut to 16 turns": show_probes("{length_bias[at_16]:.3f}"),
+        'Real short repeats ("Bye." "Bye.") that are flagged, of 25': show_probes("{real_repeats[flagged]:.0f}%"),
     },
 }
 
@@ -135,7 +133,7 @@ def format_checkpoint_tables(folder: Path) -> str:
     return join_tables(_format_comparison(title, rows, records) for title, rows in TABLES.items())
 
 
-def _format_comparison(title: str, rows: dict[str, Cell], records: dict[str, RunRecord]) -> str:
+def _format_comparison(title: str, rows: Rows, records: dict[str, RunRecord]) -> str:
     columns = {}
     for name, record in records.items():
         cells = [format_cell(record) for format_cell in rows.values()]

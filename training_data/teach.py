@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-import torch
-
 from modeling_dicoh import Scorer
+from modeling_dicoh.storage.shipped import PRECISIONS
 from modeling_dicoh.training.coherence.vector_cache import cache_vectors
 
 from sources import Record, read_chats, write_records
@@ -35,18 +34,17 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--model", default="large")
-    parser.add_argument("--bf16", action="store_true", help="faster, with AVX-512 BF16")
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     arguments = parser.parse_args()
 
     arguments.output.mkdir(parents=True, exist_ok=True)
-    scorer = Scorer.from_pretrained(arguments.model)
+    scorer = Scorer.from_pretrained(arguments.model, precision=arguments.precision)
     for name, sizes in SIZES.items():
         chats = []
         for corpus, size in sizes.items():
             training = [chat for chat in read_chats(arguments.data, corpus).values() if chat["split"] == "train"]
             chats += Random(corpus).sample(training, size)
-        narrow = torch.autocast(scorer.model.device.type, torch.bfloat16, enabled=arguments.bf16)
-        with cache_vectors(scorer.model), narrow:
+        with cache_vectors(scorer.model):
             write_records(arguments.output / f"{name}.jsonl.gz", rate_chats(scorer, chats))
 
 
