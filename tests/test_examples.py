@@ -4,6 +4,7 @@ import doctest
 import importlib
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -72,10 +73,18 @@ def test_rating_study(tmp_path, capsys, monkeypatch):
     ]
 
 
-def test_the_readme_shows_the_real_output(dicoh, monkeypatch):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    outcome = dicoh("score", ROOT / "examples/conversations.jsonl")
-    assert outcome.out + outcome.err in (ROOT / "README.md").read_text("utf-8")
+@pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md", "docs/python.md"])
+def test_a_page_shows_what_really_happens(dicoh, page, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples").parent)
+    blocks, names = re.findall(r"(?s)```(console|python)\n(.*?)```", (ROOT / page).read_text("utf-8")), {}
+    assert blocks
+    for language, text in blocks:
+        if language == "python":
+            exec(text, names)
+        else:
+            command, shown = text.split("\n", 1)
+            outcome = dicoh(*command.removeprefix("$ dicoh").split())
+            assert outcome.out + outcome.err == shown
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import runpy
 
 import pytest
 
+import dataset_scripts
+import modeling_dicoh
 from modeling_dicoh.storage.record import read_record
 from modeling_dicoh.storage.shipped import CHECKPOINTS, FOLDERS
 
@@ -46,3 +48,9 @@ def test_the_checkpoints_page_shows_the_recorded_figures():
     tables = runpy.run_path(ROOT / "scripts/checkpoint_tables.py")["format_checkpoint_tables"](CHECKPOINTS)
     assert "`default`" in tables
     assert tables in (ROOT / "docs/checkpoints.md").read_text("utf-8"), "run python scripts/tables.py"
+
+
+def test_the_reference_has_every_public_name():
+    reference = (ROOT / "docs/python.md").read_text("utf-8")
+    names = [*modeling_dicoh.__all__, *dataset_scripts.__all__]
+    assert [name for name in names if not re.search(rf"`{name}\b", reference)] == []

@@ -85,7 +85,7 @@ def add_model(parser: argparse.ArgumentParser, *, role: bool = True) -> None:
         "--precision",
         choices=PRECISIONS,
         default="fp32",
-        help="bf16 is faster where the processor has it, and moves turn scores by about 0.002 (default: fp32)",
+        help="bf16 is faster where the processor has it, and moves the scores a little (default: fp32)",
     )
     add_hardware(group)
 

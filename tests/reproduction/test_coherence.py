@@ -103,7 +103,7 @@ def test_every_cell_is_filled_once_over_several_runs(reproduce, dicoh, corpora, 
     assert {row["dialogues"] for row in rows if row["variant"] == "no-overlap"} == {1}
     assert outcome.out == (out / "tables.md").read_text("utf-8")
     assert "–" not in outcome.out
-    assert "(88.2)" in outcome.out
+    assert "| *M-DiCoh, published* | *95.9* | *88.2* |" in outcome.out
     assert (out / "across-perturbations.png").read_bytes().startswith(b"\x89PNG")
     assert reproduce() == (0, outcome.out, "")
 

@@ -17,6 +17,7 @@ from modeling_dicoh.cli import build_parser
 from modeling_dicoh.model.configuration_pairs import PairConfig
 from modeling_dicoh.model.modeling_coherence import DiCohOutput
 from modeling_dicoh.model.modeling_pairs import PairOutput
+from modeling_dicoh.scoring.live import LiveChat, LiveTurn
 from modeling_dicoh.storage.locating import locate
 from modeling_dicoh.storage.shipped import NAMES
 from modeling_dicoh.training.recipe_files import load_recipe, recipe_names
@@ -80,6 +81,8 @@ def describe_names():
     dialogue = next(dataset_scripts.read_dialogues(ROOT / "examples/conversations.jsonl"))
     offered["a dialogue"] = type(dialogue)
     offered["a turn"] = type(dialogue.turns[0])
+    offered["a live chat's add"] = LiveChat.add
+    offered["a live turn"] = LiveTurn
     offered["a coherence model's output"] = DiCohOutput
     offered["a reply model's output"] = PairOutput
     offered["a reply model's settings"] = PairConfig

@@ -79,12 +79,9 @@ def format_coherence_tables(folder: Path) -> str:
 
 def _format_accuracy_table(results: Results, corpus: str, variant: str) -> str:
     title = f"Accuracy (%) on {CORPORA[corpus]}{VARIANT_NOTES[corpus, variant]}"
-    if variant == AS_PUBLISHED:
-        title += " (published in brackets)"
     rows = _format_model_rows(results, corpus, (*BASELINES, "s-dicoh", "m-dicoh"), variant)
     rows += _format_model_rows(results, corpus, ("m-dicoh", "turn-head"), variant, trained_on=ALL)
-    if leads := _format_leads(results, corpus, variant):
-        rows.append(["M-DiCoh's lead over the best baseline", *leads, "", ""])
+    rows += _format_lead_rows(results, corpus, variant)
     return format_table(title, HEADER, rows)
 
 
@@ -99,7 +96,7 @@ def _format_cross_table(results: Results, model: str) -> str:
 
 def _format_act_table(results: Results) -> str:
     rows = _format_model_rows(results, "dailydialog", list(ACT_MODELS), AS_PUBLISHED)
-    return format_table("Act F1 (%) on DailyDialog, by training set (published in brackets)", HEADER, rows)
+    return format_table("Act F1 (%) on DailyDialog, by training set", HEADER, rows)
 
 
 def _format_act_gain_table(results: Results) -> str:
@@ -120,7 +117,7 @@ def _format_act_gain_table(results: Results) -> str:
 def _format_model_rows(
     results: Results, corpus: str, models: Sequence[str], variant: str, trained_on: str | None = None
 ) -> list[list[str]]:
-    """Return a row under ``HEADER`` for each of the models that has a result."""
+    """Return a row under ``HEADER`` for each of the models that has a result, and one for the paper's."""
     rows = []
     for model in models:
         figures = results.select(corpus, model, trained_on, variant)
@@ -131,15 +128,16 @@ def _format_model_rows(
         texts = [_format_figure(by_seed) for by_seed in figures]
         if trained_on == ALL:
             title += ", all four at once"
-        elif variant == AS_PUBLISHED:
-            for column, published in enumerate(PUBLISHED_FIGURES[corpus][model]):
-                texts[column] += f" ({published:.1f})"
         epochs = str(results.epochs.get((corpus, model), ""))
         rows.append([title, *texts, epochs, " or ".join(map(str, seed_counts))])
+        if trained_on != ALL and variant == AS_PUBLISHED:
+            rows.append(
+                [f"*{title}, published*", *(f"*{value:.1f}*" for value in PUBLISHED_FIGURES[corpus][model]), "", ""]
+            )
     return rows
 
 
-def _format_leads(results: Results, corpus: str, variant: str) -> list[str]:
+def _format_lead_rows(results: Results, corpus: str, variant: str) -> list[list[str]]:
     """Return M-DiCoh's lead over the best baseline on each perturbation, or nothing if any result is missing."""
     means = {}
     for model in ("m-dicoh", *BASELINES):
@@ -148,13 +146,13 @@ def _format_leads(results: Results, corpus: str, variant: str) -> list[str]:
             return []
         means[model] = [fmean(by_seed.values()) for by_seed in figures]
 
-    leads = []
-    for column in range(len(COLUMNS)):
-        text = f"{_compute_lead(means, column):+.1f}"
-        if variant == AS_PUBLISHED:
-            text += f" ({_compute_lead(PUBLISHED_FIGURES[corpus], column):+.1f})"
-        leads.append(text)
-    return leads
+    columns = range(len(COLUMNS))
+    ours = [f"{_compute_lead(means, column):+.1f}" for column in columns]
+    rows = [["M-DiCoh's lead over the best baseline", *ours, "", ""]]
+    if variant == AS_PUBLISHED:
+        published = [f"*{_compute_lead(PUBLISHED_FIGURES[corpus], column):+.1f}*" for column in columns]
+        rows.append(["*Its lead, published*", *published, "", ""])
+    return rows
 
 
 def _compute_lead(accuracies: Mapping[str, Sequence[float]], column: int) -> float:

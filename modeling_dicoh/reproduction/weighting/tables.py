@@ -95,9 +95,10 @@ def _format_run_together_table(results: Results) -> str:
 def _format_subtitles_table(results: Results, test: str) -> str:
     rows = []
     for model in results.rows:
-        published = ", ".join(f"{recall:.2f}" for recall in PUBLISHED_FIGURES[test].get(model, ()))
-        rows.append([*_format_recall_row(results, model), published])
-    return format_table(f"Recall_10 on {TEST_TITLES[test]}, trained on subtitles", (*RECALL_HEADER, "Published"), rows)
+        rows.append(_format_recall_row(results, model))
+        if published := PUBLISHED_FIGURES[test].get(model):
+            rows.append([f"*{TITLES[model]}, published*", *(f"*{recall:.2f}*" for recall in published), "", ""])
+    return format_table(f"Recall_10 on {TEST_TITLES[test]}, trained on subtitles", RECALL_HEADER, rows)
 
 
 def _format_detection_table(swaps: Sequence[Row]) -> str:
