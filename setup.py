@@ -44,6 +44,7 @@ setup(
         "evaluate>=0.4.6,<1",
         "huggingface_hub>=1.3,<3",
         "jinja2>=3.1",
+        "joblib>=1.4",
         "markupsafe>=2.1",
         "numpy>=2",
         "openpyxl>=3.1",

@@ -119,7 +119,8 @@ class Job:
 
         model = digest_checkpoint(Path(self.scorer.model.name_or_path))
         role = role_of(self.arguments.role)
-        progress.begin({"the model": model, "--role": role, "--precision": self.arguments.precision})
+        settings = {"the model": model, "--role": role, "--precision": self.arguments.precision}
+        progress.begin(settings, resumes=self.arguments.resume)
         yield from progress.replay(dialogues)
         yield from progress.record(dialogues, self._score_here)
 

@@ -57,16 +57,14 @@ def _write_with_progress(job: Job, output: Path, write: Writer) -> None:
         if job.arguments.resume:
             say(f"Going on after {done}." if progress.done else f"{output} has no unfinished run, so this begins one.")
         elif progress.done:
-            say(f"Starting again, without the scores of {done} from an unfinished run. --resume would have kept them.")
-            progress.clear()
-        earlier = progress.done
+            say(f"Starting again, without the scores of {done} from the last run. To keep them, use --resume.")
         try:
             with open_text(output, within=progress.folder) as stream:
                 write(job.resume(progress), stream)
         except BaseException:
             if job.has_wrong_role:
                 progress.clear()
-            if progress.done > earlier:
+            if progress.has_grown:
                 say(f"The scores of {format_count(progress.done, 'dialogue')} are kept. To go on, add --resume.")
             raise
 

@@ -2,13 +2,13 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from pathlib import PurePath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, field_validator
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
@@ -17,7 +17,6 @@ from dataset_scripts.source import Source
 from ..plain_text import to_spreadsheet_cell
 from ..scoring.result import (
     NO_ROLE_WITHOUT_TURN_SCORES,
-    UNKNOWN_WORDS,
     BreakRule,
     DialogueScore,
     Verdict,
@@ -33,7 +32,7 @@ SCORE_AGAIN = "Score this input again, with the same reading flags."
 
 
 class StoredBreak(BaseModel):
-    turn: int
+    turn: NonNegativeInt
     reason: str | None
 
 
@@ -43,10 +42,11 @@ class StoredScore(BaseModel):
     id: str | int
     score: Probability | None
     turn_scores: list[Probability | None] | None
+    weakest_turn: NonNegativeInt | None
     warnings: list[str] | str
     breaks: list[StoredBreak] | None = None
 
-    @field_validator("score", "turn_scores", "breaks", mode="before")
+    @field_validator("score", "turn_scores", "weakest_turn", "breaks", mode="before")
     @classmethod
     def _read_cell(cls, value: Any) -> Any:
         return json.loads(value or "null") if isinstance(value, str) else value
@@ -84,32 +84,40 @@ class StoredScores:
             yield result
 
     def _is_same_id(self, stored: str | int, dialogue: Dialogue) -> bool:
-        spellings = (str(dialogue.id), to_spreadsheet_cell(dialogue.id))
+        given = str(dialogue.id)
+        if str(stored) in (given, to_spreadsheet_cell(given)):
+            return True
         # A record without an id is named by its file's path, which may have been spelt another way.
-        is_place = spellings[0].startswith(self.labels)
-        return str(stored) in spellings or (is_place and PurePath(str(stored)).name == PurePath(spellings[0]).name)
+        return given.startswith(self.labels) and os.path.abspath(str(stored)) == os.path.abspath(given)
 
     def _restore(self, dialogue: Dialogue, stored: StoredScore) -> DialogueScore:
         if not self._is_same_id(stored.id, dialogue):
             raise InputError(f"its id is {stored.id!r}, but that of {dialogue.place} is {dialogue.id!r}. {SCORE_AGAIN}")
-        if stored.turn_scores is None:
-            if self.role is not None:
-                raise InputError(NO_ROLE_WITHOUT_TURN_SCORES)
-        elif len(stored.turn_scores) != len(dialogue.turns):
-            counts = f"{len(stored.turn_scores)} turn scores, but {dialogue.place} has {len(dialogue.turns)} turns"
-            raise InputError(f"it has {counts}. {SCORE_AGAIN}")
+        _check_turns(dialogue, stored)
+        if stored.turn_scores is None and self.role is not None:
+            raise InputError(NO_ROLE_WITHOUT_TURN_SCORES)
+        result = _summarize_again(dialogue, stored, self.role)
+        if self.role is None and not self.needs_same_role and stored.breaks is not None:
+            return replace(result, score=stored.score, weakest_turn=stored.weakest_turn)  # Whatever their role was.
 
-        # A score file does not name its role, but the role shows in how the turn scores were averaged.
-        roles = [self.role, None]
-        if self.role is None and not self.needs_same_role:
-            roles += dict.fromkeys(turn.speaker for turn in dialogue.turns)
-        for role in dict.fromkeys(roles):
-            result = _summarize_again(dialogue, stored, role)
-            if _is_close(result.score, stored.score):
-                return result if self.role in (None, role) else _summarize_again(dialogue, stored, self.role)
-        if self.role is None and not self.needs_same_role and stored.score is None:  # The role has no reply here.
-            return _summarize_again(dialogue, stored, "")
-        raise InputError("it was scored with another --role. Give filter the same one.")
+        # A score file does not name its role, but the role shows in which turn scores were averaged.
+        if _is_close(stored.score, result.score) or _is_close(
+            stored.score, _summarize_again(dialogue, stored, None).score
+        ):
+            return result
+        raise InputError(
+            "its score does not follow from its turn scores, so it was rounded or was made with another --role. "
+            "Give filter the same one."
+        )
+
+
+def _check_turns(dialogue: Dialogue, stored: StoredScore) -> None:
+    if stored.turn_scores is not None and len(stored.turn_scores) != len(dialogue.turns):
+        counts = f"{len(stored.turn_scores)} turn scores, but {dialogue.place} has {len(dialogue.turns)} turns"
+        raise InputError(f"it has {counts}. {SCORE_AGAIN}")
+    named = [stored.weakest_turn or 0, *(found.turn for found in stored.breaks or ())]
+    if max(named) >= max(len(dialogue.turns), 1):
+        raise InputError(f"it names a turn that {dialogue.place} lacks. {SCORE_AGAIN}")
 
 
 def _is_close(first: float | None, second: float | None) -> bool:
@@ -121,14 +129,12 @@ def _is_close(first: float | None, second: float | None) -> bool:
 def _summarize_again(dialogue: Dialogue, stored: StoredScore, role: str | None) -> DialogueScore:
     """Return a dialogue's result for a role, from its stored turn scores and breaks."""
     layout = lay_out(dialogue.turns, role)
-    verdict = Verdict(stored.score, is_unknown=UNKNOWN_WORDS in stored.warnings)
+    verdict = Verdict(stored.score, is_unknown="unknown words" in str(stored.warnings))
     if stored.turn_scores is not None:
         scored = {place: score for place, score in enumerate(stored.turn_scores) if score is not None}
         layout, verdict = layout._replace(places=list(scored)), verdict._replace(scores=list(scored.values()))
     result = summarize(dialogue.id, layout, verdict, BreakRule(EARLY_THRESHOLD, ()))
     if stored.breaks is None:
         return result
-    if not all(0 <= found.turn < len(dialogue.turns) for found in stored.breaks):
-        raise InputError(f"it has a break at a turn that {dialogue.place} lacks. {SCORE_AGAIN}")
     counted = [found for found in stored.breaks if layout.is_by_role is None or layout.is_by_role[found.turn]]
     return replace(result, breaks=[{"turn": found.turn, "reason": found.reason} for found in counted])

@@ -50,7 +50,7 @@ class ChatState:
             if follows_tool:
                 self._tool_result = self._encode(turn.tool_result, UNNAMED)
             self._recent = [*self._recent[-CONTEXT_TURNS:], new]
-            utterances, batch = self._pack(follows_tool)
+            utterances, batch = self._pack(self._note_phrases(new.tokens), follows_tool)
 
             reader_logits = None
             if model.reader:
@@ -65,25 +65,24 @@ class ChatState:
         vectors, ends, means, _ = model.encoder(batch.to(model.device))
         return Encoded(batch.words.tolist(), (vectors, ends, means), speaker)
 
-    def _pack(self, follows_tool: bool) -> tuple[Utterances, PackedDialogues]:
+    def _pack(self, said_before: Tensor, follows_tool: bool) -> tuple[Utterances, PackedDialogues]:
         """Return the recent utterances as one dialogue. Only what the model says of its last turn is right."""
         held = [self._tool_result, *self._recent] if self._tool_result else self._recent
         words, lengths = flatten([encoded.tokens for encoded in held])
         turns = torch.arange(len(held) - len(self._recent), len(held))
         tool_results = torch.full_like(turns, NO_TOOL_RESULT)
-        if self._tool_result:
+        if self._tool_result:  # It is utterance 0. An older one is put before the first turn, and holds from there.
             tool_results[-1 if follows_tool else 0] = 0
         speakers = torch.tensor([encoded.speaker for encoded in self._recent])
-        said_before = torch.nn.functional.pad(self._note_phrases(), (len(words) - int(lengths[-1]), 0))
+        said_before = torch.nn.functional.pad(said_before, (len(words) - len(said_before), 0))
         batch = PackedDialogues(
             words, lengths, turns, torch.tensor([len(turns)]), speakers, tool_results, said_before=said_before
         )
         vectors, ends, means = map(torch.cat, zip(*(encoded.rows for encoded in held), strict=True))
         return Utterances(vectors, ends, means, None), batch.to(self._runner.model.device)
 
-    def _note_phrases(self) -> Tensor:
+    def _note_phrases(self, tokens: Sequence[int]) -> Tensor:
         """Remember the new utterance's phrases. Tell for each of its tokens whether the one ending there is known."""
-        tokens = self._recent[-1].tokens
         phrases = list(zip((None, None, *tokens), (None, *tokens), tokens, strict=False))
         said_before = torch.tensor([phrase in self._phrases for phrase in phrases])
         self._phrases.update(phrases)

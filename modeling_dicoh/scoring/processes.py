@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import torch
+from joblib import cpu_count
 
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
@@ -32,7 +34,7 @@ Batch = list[Dialogue]
 
 def score_on_all_cores(scorer: Scorer, dialogues: Iterable[Dialogue], role: str | None) -> Iterator[DialogueScore]:
     """Yield what ``scorer.stream`` would. A large input gets a process for each of PyTorch's threads."""
-    count = min(torch.get_num_threads(), MOST_PROCESSES)
+    count = min(torch.get_num_threads(), cpu_count(), MOST_PROCESSES)  # PyTorch knows nothing of a container's quota.
     # Other systems cannot fork safely, and no system can fork a process that holds a GPU.
     if count == 1 or sys.platform != "linux" or scorer.model.device.type != "cpu":
         yield from scorer.stream(dialogues, role=role)
@@ -44,8 +46,9 @@ def score_on_all_cores(scorer: Scorer, dialogues: Iterable[Dialogue], role: str 
     if len(first) < LEAST_BATCHES_EACH * count:
         yield from scorer.stream(chain.from_iterable(first), role=role)
     else:
+        read_ahead = (first.popleft() for _ in range(len(first)))  # Each is freed once it has been sent.
         with _start_workers(scorer, role, count) as workers:
-            yield from _share_out(chain((first.popleft() for _ in range(len(first))), batches), workers)
+            yield from _share_out(chain(read_ahead, batches), workers)
     if failures:
         raise failures[0]
 
@@ -121,5 +124,6 @@ def _work(scorer: Scorer, role: str | None, parent: Connection, inherited: list[
             try:
                 answer = scorer.score(batch, role=role)
             except Exception as error:
+                error.add_note(traceback.format_exc())  # Its own traceback does not travel.
                 answer = error
             parent.send(answer)

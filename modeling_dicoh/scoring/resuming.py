@@ -30,9 +30,9 @@ START_AGAIN = "Leave out --resume to start again."
 
 
 def find_progress_folder(output: Path) -> Path:
-    """Return the hidden folder beside an output that holds its unfinished run."""
-    target = output.resolve()
-    return target.with_name(STAGE_PREFIX + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16])
+    """Return the hidden folder beside an output that holds its unfinished run. Each user has their own."""
+    target, user = output.resolve(), os.getuid() if hasattr(os, "getuid") else 0
+    return target.with_name(STAGE_PREFIX + hashlib.sha256(os.fsencode(f"{user}/{target.name}")).hexdigest()[:16])
 
 
 def _digest(dialogues: Iterable[Dialogue]) -> str:
@@ -58,7 +58,9 @@ class Progress:
         self.output, self._journal = output, journal
         self.folder = find_progress_folder(output)
         self.done = 0  # The dialogues that have their results.
+        self.has_grown = False  # Whether this run has added to them.
         self._header: dict[str, Any] = {}
+        self._goes_on = False
         self._end = 0  # Of the last whole line.
         for line in self._read_lines():
             self._header = self._header or line
@@ -84,14 +86,14 @@ class Progress:
         self._end = self._journal.tell()
 
     def clear(self) -> None:
-        self._header, self.done, self._end = {}, 0, 0
+        self.done, self._end, self.has_grown = 0, 0, False
         self._journal.truncate(0)
 
-    def begin(self, settings: Mapping[str, Any]) -> None:
-        """Store what the results depend on besides the input, or refuse to go on if that has changed."""
-        if not self.done:
-            self.clear()
-            self._append({"format_version": FORMAT_VERSION, "settings": settings})
+    def begin(self, settings: Mapping[str, Any], *, resumes: bool) -> None:
+        """Note what the results depend on besides the input. Refuse to resume if any of it has changed."""
+        self._goes_on = resumes and self.done > 0
+        if not self._goes_on:
+            self._header = {"format_version": FORMAT_VERSION, "settings": settings}
             return
         if self._header.get("format_version") != FORMAT_VERSION:
             raise InputError(f"{self.output}: its unfinished run is from a later release of dicoh. {START_AGAIN}")
@@ -100,10 +102,18 @@ class Progress:
                 raise InputError(f"{self.output}: {name} has changed since its run began. {START_AGAIN}")
         self._journal.truncate(self._end)
 
+    def _store(self, digest: str, results: list[DialogueScore]) -> None:
+        if not (self._goes_on or self.has_grown):  # Only now, so that a run that fails at once destroys nothing.
+            self.clear()
+            self._append(self._header)
+        self._append({"digest": digest, "results": [result.to_dict() for result in results]})
+        self.done += len(results)
+        self.has_grown = True
+
     def replay(self, dialogues: Iterator[Dialogue]) -> Iterator[DialogueScore]:
         """Take from ``dialogues`` those that are done, check that they are unchanged, and yield their results."""
         start = 0
-        for batch in islice(self._read_lines(), 1, None) if self.done else ():
+        for batch in islice(self._read_lines(), 1, None) if self._goes_on else ():
             end = start + len(batch["results"])
             if _digest(islice(dialogues, end - start)) != batch["digest"]:
                 raise InputError(
@@ -127,8 +137,7 @@ class Progress:
             results.append(result)
             count, digest = waiting[0]
             if len(results) == count:
-                self._append({"digest": digest, "results": [each.to_dict() for each in results]})
-                self.done += count
+                self._store(digest, results)
                 waiting.popleft()
                 yield from results
                 results = []
@@ -140,6 +149,8 @@ def open_progress(output: Path) -> Iterator[Progress]:
     folder = find_progress_folder(output)
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.is_symlink() or (folder / JOURNAL_FILE).is_symlink():
+        raise InputError(f"{folder}: it leads elsewhere by a link, so dicoh did not make it. Remove it.")
     (folder / JOURNAL_FILE).touch()
     is_needless = False
     try:

@@ -108,7 +108,7 @@ def _describe_result(result: dict[str, Any]) -> dict[str, Any]:
     task = result["task"].upper() if is_abbreviation else result["task"].replace("-", " ")
     name = f"{metric_name}, {task}"
     if result.get("variant") == "no-overlap":
-        name += ", no overlap with training"
+        name += ", no overlap with its training split"
     interval = ""
     if result.get("low") is not None:
         interval = f"{result['low']:.{digits}f} to {result['high']:.{digits}f}"

@@ -18,7 +18,9 @@ _PLAIN = re.compile(r"[!-_a-~]+")
 _PLAIN_TOKEN = re.compile(TOKEN)
 MAX_PIECES = 100_000
 MAX_PIECE_CHARACTERS = 200  # A longer one is not remembered.
-_PART = re.compile(r"""(?s).{1,20000}(?:\Z|(?=[.,;:!?()"。、，])|(?<=[A-Za-z]) (?=[A-Za-z]))|.{20000}""")
+PART_CHARACTERS = 20_000
+_BEFORE_MARK, _BETWEEN_WORDS = r"""(?=[.,;:!?()"。、，])""", r"(?<=[A-Za-z]) (?=[A-Za-z])"
+_PART = re.compile(rf".{{1,{PART_CHARACTERS}}}(?:\Z|{_BEFORE_MARK}|{_BETWEEN_WORDS})|.{{{PART_CHARACTERS}}}", re.DOTALL)
 
 
 def split_long_text(text: str) -> list[str]:

@@ -163,6 +163,17 @@ def test_without_the_flag_it_starts_again_and_says_so(score, journal):
     check_against_an_unbroken_run(score, outcome, "--role", "assistant")
 
 
+def test_a_new_start_that_fails_at_once_destroys_nothing(score, journal):
+    assert "unknown model" in score("--model", "huge").err
+    assert "Going on after 28 dialogues." in score("--resume").err
+
+
+def test_a_link_in_the_journal_s_place_is_not_followed(score, journal, chats):
+    journal.unlink()
+    journal.symlink_to(chats)
+    assert "by a link" in score().error
+
+
 def test_with_nothing_to_go_on_from_it_begins(score):
     outcome = score("--resume")
     assert "no unfinished run" in outcome.err

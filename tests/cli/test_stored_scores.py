@@ -65,6 +65,15 @@ def test_the_input_may_be_named_another_way(dicoh, run_filter, chats):
     assert run_filter("--scores", "scores.jsonl", source=chats) == run_filter()
 
 
+def test_but_another_file_of_that_name_is_refused(dicoh, tmp_path):
+    dicoh("score", "in.jsonl", "-o", "scores.jsonl")
+    (tmp_path / "other").mkdir()
+    write_lines(tmp_path / "other/in.jsonl", RECORDS)
+    assert (
+        "line 8: its id is" in dicoh("filter", "other/in.jsonl", "-o", "kept.jsonl", "--scores", "scores.jsonl").error
+    )
+
+
 def test_a_table_that_a_spreadsheet_saved_again(dicoh, run_filter, tmp_path):
     dicoh("score", "in.jsonl", "-o", "scores.csv")
     (tmp_path / "saved.csv").write_text((tmp_path / "scores.csv").read_text() + ",,,,,\n", "utf-8-sig", newline="\r\n")
@@ -87,7 +96,7 @@ def test_a_score_file_of_the_first_release(run_filter, name):
         (lambda rows: rows[1:], "its id is 7, but that of in.jsonl, line 1 is '=sound'"),
         (lambda rows: [rows[0] | {"turn_scores": [0.5]}], "it has 1 turn scores, but in.jsonl, line 1 has 5 turns"),
         (lambda rows: [rows[0] | {"score": 7}], '"score" is missing or is not as in a score file'),
-        (lambda rows: [rows[0] | {"breaks": [{"turn": 9, "reason": None}]}], "a break at a turn that"),
+        (lambda rows: [rows[0] | {"breaks": [{"turn": 9, "reason": None}]}], "it names a turn that"),
         (lambda rows: [rows[0], []], 'line 2: "score" is missing'),
         (lambda _: RECORDS, "Give a file that dicoh score wrote"),
         (lambda _: [], "it ends before"),

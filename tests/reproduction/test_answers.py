@@ -120,6 +120,14 @@ def test_the_pile_is_weighed_as_the_commands_weigh_it(dicoh, tmp_path):
     assert weigh_pile(tmp_path, scores, "equal") == [1, 1]
 
 
+def test_the_strict_filter_drops_a_doubtful_answer_and_an_older_folder_gains_it(tmp_path):
+    pile = [Answer("1", "The link says that it has expired.", "Please try again later.")]
+    write_lines(tmp_path / "scores.jsonl", [{"digest": pile[0].digest, "rules": 1.0, "is_kept": True, "weight": 0.5}])
+    scores = score_pile(tmp_path, pile, torch.device("cpu"))
+    assert weigh_pile(tmp_path, scores, "strict-filter") == [scores[0]["weight"] >= 0.7] == [0]
+    assert weigh_pile(tmp_path, scores, "filter") == [1]
+
+
 def test_the_tables_give_the_share_of_the_ceiling_that_is_won_back(tmp_path):
     runs = []
     for model, broken in (("equal", 6), ("filter", 3), ("true-labels", 2)):

@@ -65,6 +65,12 @@ def test_any_order_of_messages(scorer, chat):
     check_each_step(scorer, chat)
 
 
+def test_a_blank_tool_result_is_none(scorer):
+    parts = [{"type": "tool_result", "content": "\n"}, {"type": "text", "text": HOTEL[2]}]
+    turns = check_each_step(scorer, [*messages(HOTEL[:2]), {"role": "user", "content": parts}])
+    assert turns[2].score == pytest.approx(scorer.score([HOTEL])[0].turn_scores[2], abs=1e-5)
+
+
 def test_strings_are_two_speakers_who_take_turns(scorer):
     assert [turn.reason for turn in check_each_step(scorer, BROKEN)][3] == "unrelated"
 

@@ -9,7 +9,7 @@ import torch
 from dataset_scripts import InputError
 from dataset_scripts.objects import as_dialogues
 from modeling_dicoh import Scorer
-from modeling_dicoh.scoring import batching
+from modeling_dicoh.scoring import batching, processes
 from modeling_dicoh.scoring.processes import score_on_all_cores
 
 from chats import orders
@@ -22,15 +22,16 @@ DIALOGUES = list(as_dialogues(orders()))
 def three_cores(monkeypatch):
     monkeypatch.setattr(batching, "BATCH_CHARACTERS", 1000)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    monkeypatch.setattr(processes, "cpu_count", lambda: 3)
     yield
     assert multiprocessing.active_children() == []
 
 
-@pytest.mark.parametrize(("count", "processes"), [(54, 3), (10, 0)])
-def test_only_a_large_input_gets_processes_and_the_results_are_the_same(scorer, count, processes):
+@pytest.mark.parametrize(("count", "workers"), [(54, 3), (10, 0)])
+def test_only_a_large_input_gets_processes_and_the_results_are_the_same(scorer, count, workers):
     results = score_on_all_cores(scorer, DIALOGUES[:count], None)
     first = next(results)
-    assert len(multiprocessing.active_children()) == processes
+    assert len(multiprocessing.active_children()) == workers
     assert [first, *results] == scorer.score(DIALOGUES[:count])
 
 

@@ -291,7 +291,7 @@ def _make_turn(content: _Content, speaker: str | None, act: str | None = None) -
         speaker,
         act,
         has_other_content=content.has_other and is_silent,
-        tool_result=result,
+        tool_result=result if is_visible(result) else "",
         tagged_text=tagged,
         unknown_parts=tuple(content.unknown_parts),
     )

@@ -16,7 +16,7 @@ from ....storage.shipped import CHECKPOINTS
 from ...journal import Journal, Row
 from ..language_models import load_language_model
 from .labels import DOUBTFUL_FIT, read_fits
-from .plan import CEILING, FOLDER, PILE_FILE, SCORES_FILE, AnswerSettings
+from .plan import CEILING, FOLDER, PILE_FILE, SCORES_FILE, STRICT_TURN_SCORE, AnswerSettings
 from .prompts import Answer
 from .writing import answer_prompts
 
@@ -63,18 +63,18 @@ def build_pile(
 def score_pile(folder: Path, pile: Sequence[Answer], device: torch.device) -> list[Row]:
     """Return what the rules and the default checkpoint make of each answer. Every run in a folder gets the same."""
     journal = Journal(folder / SCORES_FILE)
-    scored = {row["digest"] for row in journal.rows}
+    scored = {row["digest"] for row in journal.rows if "is_strictly_kept" in row}  # An older folder lacks that.
     waiting = [answer for answer in pile if answer.digest not in scored]
     if waiting:
         scorer = Scorer.from_pretrained(CHECKPOINTS / "default", device=device)
         results = scorer.score([answer.messages for answer in waiting], role="assistant")
-        rule = Rule()
-        is_kept = rule.decide(np.array([rule.measure(result) for result in results]))
         rows = []
-        for answer, result, kept in zip(waiting, results, is_kept.tolist(), strict=True):
+        for answer, result in zip(waiting, results, strict=True):
             _, by_rules = score_by_rules([answer.prompt, answer.reply])
-            weight = (result.turn_scores or [])[-1] or 0.0
-            rows.append({"digest": answer.digest, "rules": by_rules, "is_kept": kept, "weight": weight})
+            row: Row = {"digest": answer.digest, "rules": by_rules}
+            for name, rule in (("is_kept", Rule()), ("is_strictly_kept", Rule(min_turn_score=STRICT_TURN_SCORE))):
+                row[name] = bool(rule.decide(np.array([rule.measure(result)]))[0])
+            rows.append(row | {"weight": (result.turn_scores or [])[-1] or 0.0})
         journal.extend(rows)
     by_digest = {row["digest"]: row for row in journal.rows}
     return [by_digest[answer.digest] for answer in pile]
@@ -97,6 +97,8 @@ def weigh_pile(folder: Path, scores: Sequence[Row], model: str) -> list[float] |
         return [float(row["rules"] >= LEAST_RULES_SCORE) for row in scores]
     if model == "filter":
         return [float(row["is_kept"]) for row in scores]
+    if model == "strict-filter":
+        return [float(row["is_strictly_kept"]) for row in scores]
     if model == "weigh":
         return [row["weight"] for row in scores]
     return [1.0] * len(scores)

@@ -13,10 +13,12 @@ UNLABELLED_FILE = "unlabelled.jsonl"
 # The names for --corpora, each with the held-out prompts that its tuned models answer.
 SPLITS = {"answers": "test", "answers-validation": "validation"}
 CEILING = "true-labels"
+STRICT_TURN_SCORE = 0.7  # Chosen by the pile's labels, of whose sound answers it keeps 97%.
 TITLES = {
     "equal": "Everything, with equal weights",
     "rules": "After the three rules",
     "filter": "After `dicoh filter`",
+    "strict-filter": f"After `dicoh filter --min-turn-score {STRICT_TURN_SCORE}`",
     "weigh": "With the weights of `dicoh weigh`",
     CEILING: "After the labels (the ceiling)",
 }
