@@ -70,7 +70,7 @@ class Scorer:
             precision: ``fp32`` or ``bf16``.
         """
         # A subclass's constructor may not know of the precision, so it gets none unless one was asked for.
-        options = {} if precision == "fp32" else {"precision": precision}
+        options: dict[str, Any] = {} if precision == "fp32" else {"precision": precision}
         return cls(*load_checkpoint(model, choose_device(device)), **options)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:

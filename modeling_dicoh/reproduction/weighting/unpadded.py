@@ -39,7 +39,7 @@ def _attend_within_examples(
     # A CPU is much slower at this step's gradient in bfloat16 than in float32.
     with torch.autocast(query.device.type, enabled=False):
         parts = (tensor.float().split(example_lengths, dim=2) for tensor in (query, key, value))
-        settings = {"dropout_p": options.get("dropout", 0.0), "scale": options.get("scaling")}
+        settings: dict[str, Any] = {"dropout_p": options.get("dropout", 0.0), "scale": options.get("scaling")}
         outputs = [
             scaled_dot_product_attention(*example, is_causal=True, enable_gqa=True, **settings)
             for example in zip(*parts, strict=True)
