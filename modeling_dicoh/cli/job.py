@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain, islice, tee
 from pathlib import Path
@@ -100,11 +100,11 @@ class Job:
             return self.tally(result for _, result in zip(dialogues, results, strict=True))
         return self.tally(self._score_here(_read_first(dialogues)))
 
-    def _score_here(self, dialogues: Iterable[Dialogue] | None) -> Iterator[DialogueScore]:
+    def _score_here(self, dialogues: Iterable[Dialogue] | None, earlier_batches: int = 0) -> Iterator[DialogueScore]:
         if dialogues is not None:
             from ..scoring.processes import score_on_all_cores
 
-            yield from score_on_all_cores(self.scorer, dialogues, self.arguments.role)
+            yield from score_on_all_cores(self.scorer, dialogues, self.arguments.role, earlier_batches)
 
     def resume(self, progress: "Progress") -> Iterator[DialogueScore]:
         """Score the whole input, but for what ``progress`` holds already, and keep the new results in it."""
@@ -122,7 +122,7 @@ class Job:
         settings = {"the model": model, "--role": role, "--precision": self.arguments.precision}
         progress.begin(settings, resumes=self.arguments.resume)
         yield from progress.replay(dialogues)
-        yield from progress.record(dialogues, self._score_here)
+        yield from progress.record(dialogues, partial(self._score_here, earlier_batches=progress.replayed_batches))
 
     def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
         """Keep what the summary says of the results."""

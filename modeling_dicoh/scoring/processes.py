@@ -32,8 +32,14 @@ LEAST_BATCHES_EACH = 2
 Batch = list[Dialogue]
 
 
-def score_on_all_cores(scorer: Scorer, dialogues: Iterable[Dialogue], role: str | None) -> Iterator[DialogueScore]:
-    """Yield what ``scorer.stream`` would. A large input gets a process for each of PyTorch's threads."""
+def score_on_all_cores(
+    scorer: Scorer, dialogues: Iterable[Dialogue], role: str | None, earlier_batches: int = 0
+) -> Iterator[DialogueScore]:
+    """Yield what ``scorer.stream`` would. A large input gets a process for each of PyTorch's threads.
+
+    Processes and threads round the last digit differently. So the choice rests on the size of the whole input, which
+    for a resumed run includes its ``earlier_batches``.
+    """
     count = min(torch.get_num_threads(), cpu_count(), MOST_PROCESSES)  # PyTorch knows nothing of a container's quota.
     # Other systems cannot fork safely, and no system can fork a process that holds a GPU.
     if count == 1 or sys.platform != "linux" or scorer.model.device.type != "cpu":
@@ -43,12 +49,12 @@ def score_on_all_cores(scorer: Scorer, dialogues: Iterable[Dialogue], role: str 
     failures: list[InputError] = []
     batches = _read_batches(dialogues, failures)
     first = deque(islice(batches, LEAST_BATCHES_EACH * count))
-    if len(first) < LEAST_BATCHES_EACH * count:
-        yield from scorer.stream(chain.from_iterable(first), role=role)
-    else:
+    if earlier_batches + len(first) >= LEAST_BATCHES_EACH * count:
         read_ahead = (first.popleft() for _ in range(len(first)))  # Each is freed once it has been sent.
         with _start_workers(scorer, role, count) as workers:
             yield from _share_out(chain(read_ahead, batches), workers)
+    elif not failures:  # After an early bad record the size is not known, and nothing is scored.
+        yield from scorer.stream(chain.from_iterable(first), role=role)
     if failures:
         raise failures[0]
 

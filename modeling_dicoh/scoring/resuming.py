@@ -58,6 +58,7 @@ class Progress:
         self.output, self._journal = output, journal
         self.folder = find_progress_folder(output)
         self.done = 0  # The dialogues that have their results.
+        self.replayed_batches = 0
         self.has_grown = False  # Whether this run has added to them.
         self._header: dict[str, Any] = {}
         self._goes_on = False
@@ -121,6 +122,7 @@ class Progress:
                     f"{end:,}, or it is named or read in another way. {START_AGAIN}"
                 )
             start = end
+            self.replayed_batches += 1
             yield from (DialogueScore(**fields) for fields in batch["results"])
 
     def record(self, dialogues: Iterable[Dialogue], score: Scoring) -> Iterator[DialogueScore]:

@@ -7,15 +7,16 @@ from itertools import chain
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
-from .glove import TOKEN
+from .glove import SPACED_CONTRACTION, TOKEN
 
-# A space separates tokens for good unless an apostrophe stands beside it, as in "I ' m". A piece keeps such spaces.
+# A space separates tokens for good unless an apostrophe stands beside it, as in "I ' m". A piece keeps such spaces,
+# written as newlines.
 _APOSTROPHES = "'’‘ʼ`´＇ŉ"
 _LOOSE_APOSTROPHE = re.compile(rf"[{_APOSTROPHES}](?:(?![A-Za-z])|(?<![A-Za-z].))")
-_PIECE = re.compile(rf"(?:\S|(?<=[{_APOSTROPHES}]) | (?=[{_APOSTROPHES}]))+")
-# Printable ASCII without a space needs no normalisation but lower case and a straight apostrophe.
-_PLAIN = re.compile(r"[!-_a-~]+")
+# Printable ASCII is normalised and cut here, which is much faster than a call to the tokenizer.
+_PLAIN = re.compile(r"[ -~]+")
 _PLAIN_TOKEN = re.compile(TOKEN)
+_CONTRACTION = re.compile(SPACED_CONTRACTION)
 MAX_PIECES = 100_000
 MAX_PIECE_CHARACTERS = 200  # A longer one is not remembered.
 PART_CHARACTERS = 20_000
@@ -33,11 +34,14 @@ def split_long_text(text: str) -> list[str]:
 
 def _split_into_pieces(text: str) -> list[str]:
     words = text.split()
-    if not _LOOSE_APOSTROPHE.search(text):
+    if (text.isascii() and "'" not in text and "`" not in text) or not _LOOSE_APOSTROPHE.search(text):
         return words
     line = " ".join(words)
-    # An invisible character may stand between an apostrophe and its space.
-    return _PIECE.findall(line) if line.isprintable() else [line]
+    if not line.isprintable():  # An invisible character may stand between an apostrophe and its space.
+        return [line]
+    for mark in filter(line.__contains__, _APOSTROPHES):
+        line = line.replace(f" {mark}", f"\n{mark}").replace(f"{mark} ", f"{mark}\n")
+    return line.split(" ")
 
 
 class _TokensOfPieces(dict[str, tuple[int, ...]]):
@@ -60,13 +64,18 @@ class _TokensOfPieces(dict[str, tuple[int, ...]]):
         if piece.isascii() and piece.isalnum():
             token = self._backend.token_to_id(piece.lower())
             return (self._unknown if token is None else token,)
-        if _PLAIN.fullmatch(straight := piece.replace("’", "'")):
-            ids = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(straight.lower()))
+        piece = piece.replace("\n", " ")
+        if _PLAIN.fullmatch(straight := piece.replace("’", "'").replace("`", "'")):
+            text = straight.lower()
+            if "'" in text:
+                text = _CONTRACTION.sub("'", text)
+            ids = map(self._backend.token_to_id, _PLAIN_TOKEN.findall(text))
             return tuple([self._unknown if token is None else token for token in ids])
         # A call with padding or truncation leaves it switched on. Lone surrogates, from JSON escapes, are refused.
         self._backend.no_padding()
         self._backend.no_truncation()
-        return tuple(self._backend.encode(piece.encode("utf-8", "replace").decode(), add_special_tokens=False).ids)
+        text = piece.encode("utf-8", "replace").decode()
+        return tuple(self._backend.encode(text, add_special_tokens=False).ids)
 
 
 class Lexicon:

@@ -121,7 +121,9 @@ def test_the_pile_is_weighed_as_the_commands_weigh_it(dicoh, tmp_path):
 
 
 def test_the_strict_filter_drops_a_doubtful_answer_and_an_older_folder_gains_it(tmp_path):
-    pile = [Answer("1", "The link says that it has expired.", "Error 503: Service Unavailable. Please try again later.")]
+    pile = [
+        Answer("1", "The link says that it has expired.", "Error 503: Service Unavailable. Please try again later.")
+    ]
     write_lines(tmp_path / "scores.jsonl", [{"digest": pile[0].digest, "rules": 1.0, "is_kept": True, "weight": 0.5}])
     scores = score_pile(tmp_path, pile, torch.device("cpu"))
     assert weigh_pile(tmp_path, scores, "strict-filter") == [scores[0]["weight"] >= 0.7] == [0]

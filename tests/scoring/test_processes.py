@@ -27,20 +27,20 @@ def three_cores(monkeypatch):
     assert multiprocessing.active_children() == []
 
 
-@pytest.mark.parametrize(("count", "workers"), [(54, 3), (10, 0)])
-def test_only_a_large_input_gets_processes_and_the_results_are_the_same(scorer, count, workers):
-    results = score_on_all_cores(scorer, DIALOGUES[:count], None)
+@pytest.mark.parametrize(("count", "earlier", "workers"), [(54, 0, 3), (10, 0, 0), (10, 5, 3)])
+def test_only_a_large_input_gets_processes_and_the_results_are_the_same(scorer, count, earlier, workers):
+    results = score_on_all_cores(scorer, DIALOGUES[:count], None, earlier)
     first = next(results)
     assert len(multiprocessing.active_children()) == workers
     assert [first, *results] == scorer.score(DIALOGUES[:count])
 
 
-@pytest.mark.parametrize("count", [40, 8])
-def test_what_was_read_before_a_bad_record_is_scored(scorer, count):
+@pytest.mark.parametrize(("count", "scored"), [(40, 40), (8, 0)])
+def test_what_comes_before_a_bad_record_is_scored_if_the_input_is_large(scorer, count, scored):
     results = []
     with pytest.raises(InputError, match=f"dialogue {count}"):
         results.extend(score_on_all_cores(scorer, as_dialogues([*orders()[:count], {"id": 1}]), None))
-    assert len(results) == count
+    assert len(results) == scored
 
 
 def test_a_worker_s_error_reaches_the_command(paper):
