@@ -14,8 +14,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from multiprocessing.connection import Connection
-from typing import Any
+from multiprocessing.connection import Connection, wait
+from typing import Any, cast
 
 import torch
 from joblib import cpu_count
@@ -28,7 +28,7 @@ from .result import DialogueScore
 from .scorer import Scorer
 
 MOST_PROCESSES = 32  # One process reads the input, and could not keep more of them busy.
-LEAST_BATCHES_EACH = 2
+LEAST_BATCHES_EACH, MOST_BATCHES_EACH = 2, 4
 Batch = list[Dialogue]
 
 
@@ -68,20 +68,31 @@ def _read_batches(dialogues: Iterable[Dialogue], failures: list[InputError]) -> 
 
 
 def _share_out(batches: Iterable[Batch], workers: list[Connection]) -> Iterator[DialogueScore]:
-    """Hand out the batches in turn, which keeps the results in order. Each is read while the workers are busy."""
-    idle, busy = list(workers), deque[Connection]()
-    for batch in batches:
-        if idle:
-            worker, results = idle.pop(), []
-        else:
-            worker = busy.popleft()
-            results = _receive(worker)
-        with suppress(ConnectionError):  # A worker that has died is reported when its results are due.
+    """Give each batch to the first worker that is free, and yield the results in order."""
+    idle = list(workers)
+    busy: dict[Any, list[DialogueScore]] = {}  # For each busy worker, the list that its results will fill.
+    in_order: deque[list[DialogueScore]] = deque()
+
+    def collect() -> None:
+        for worker in wait(busy):
+            busy.pop(worker).extend(_receive(cast(Connection, worker)))
+            idle.append(cast(Connection, worker))
+
+    for batch in batches:  # Each is read while the workers are busy.
+        # One slow batch must not let the results after it pile up.
+        while not idle or (len(in_order) > MOST_BATCHES_EACH * len(workers) and not in_order[0]):
+            collect()
+        worker = idle.pop()
+        with suppress(ConnectionError):  # A worker that has died is reported when it is waited for.
             worker.send(batch)
-        busy.append(worker)
+        busy[worker] = []
+        in_order.append(busy[worker])
+        while in_order[0]:
+            yield from in_order.popleft()
+    for results in in_order:
+        while not results:
+            collect()
         yield from results
-    for worker in busy:
-        yield from _receive(worker)
 
 
 def _receive(worker: Connection) -> list[DialogueScore]:
