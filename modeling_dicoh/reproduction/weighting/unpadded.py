@@ -39,10 +39,12 @@ def _attend_within_examples(
     # A CPU is much slower at this step's gradient in bfloat16 than in float32.
     with torch.autocast(query.device.type, enabled=False):
         parts = (tensor.float().split(example_lengths, dim=2) for tensor in (query, key, value))
-        settings: dict[str, Any] = {"dropout_p": options.get("dropout", 0.0), "scale": options.get("scaling")}
+        dropout, scale = options.get("dropout", 0.0), options.get("scaling")
         outputs = [
-            scaled_dot_product_attention(*example, is_causal=True, enable_gqa=True, **settings)
-            for example in zip(*parts, strict=True)
+            scaled_dot_product_attention(
+                queries, keys, values, dropout_p=dropout, is_causal=True, scale=scale, enable_gqa=True
+            )
+            for queries, keys, values in zip(*parts, strict=True)
         ]
     return torch.cat(outputs, dim=2).transpose(1, 2), None  # (1, tokens, heads, size of a head)
 
