@@ -17,7 +17,8 @@ SMALL_BATCH = 2000  # Seven of the orders.
 RECORDS = [{"id": order["id"], "messages": messages(order["utterances"])} for order in orders()]
 # It signals itself once three batches are in the journal, or for signal 0 waits there.
 STOPPED = f"""
-import os, sys
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background is made to ignore it.
 from modeling_dicoh.cli import script
 from modeling_dicoh.scoring import batching, resuming
 batching.BATCH_CHARACTERS, append, number = {SMALL_BATCH}, resuming.Progress._append, int(sys.argv.pop())

@@ -123,7 +123,7 @@ def test_every_cell_is_filled_once_over_several_runs(reproduce, tmp_path):
     assert outcome.out == (tmp_path / "out/tables.md").read_text()
     assert outcome.out.count("**") == 12
     assert not (tmp_path / "out/answers").exists()
-    assert "0.47, 0.63, 0.85" in outcome.out
+    assert "| *Weighting model, published* | *0.47* | *0.63* | *0.85* |" in outcome.out
     assert reproduce("--seeds", 1) == (0, outcome.out, "")
     assert reproduce("--seeds", 2, "--corpora", "swapped", "--models", "equal").err.count("Cell ") == 1
     (tmp_path / "tiny.yaml").write_text("weigher_epochs: 2")
