@@ -29,9 +29,9 @@ EXAMPLES = Path(__file__).parents[1] / "examples/conversations.jsonl"
 REPEATS = 5
 
 
-def time_scoring(scorer: Scorer, dialogues: Sequence[Sequence[str]], precision: str = "fp32") -> float:
+def time_scoring(scorer: Scorer, dialogues: Sequence[Sequence[str]]) -> float:
     """Return the seconds that the model takes to score dialogues, with no memory of the words it has tokenized."""
-    fresh = Scorer(scorer.model, scorer.tokenizer, precision=precision)
+    fresh = Scorer(scorer.model, scorer.tokenizer)
     return time_call(fresh.score, dialogues)
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from importlib.util import find_spec
@@ -28,13 +28,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 PROGRESS_AFTER_SECONDS = {True: 2.0, False: 30.0}  # On a terminal, and in a log.
-
-
-def _read_first(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue] | None:
-    """Read one dialogue ahead, so that bad input fails before a model loads. Return all, or ``None`` if none."""
-    dialogues = iter(dialogues)
-    first = list(islice(dialogues, 1))
-    return chain(first, dialogues) if first else None
 
 
 class Job:
@@ -98,23 +91,26 @@ class Job:
             # The workers read the same files for themselves.
             results = self._score_on_ray(self.options.quietly())
             return self.tally(result for _, result in zip(dialogues, results, strict=True))
-        return self.tally(self._score_here(_read_first(dialogues)))
-
-    def _score_here(self, dialogues: Iterable[Dialogue] | None, earlier_batches: int = 0) -> Iterator[DialogueScore]:
-        if dialogues is not None:
-            from ..scoring.processes import score_on_all_cores
-
-            yield from score_on_all_cores(self.scorer, dialogues, self.arguments.role, earlier_batches)
+        return self._score_if_any(dialogues, self._score_here)
 
     def resume(self, progress: "Progress") -> Iterator[DialogueScore]:
         """Score the whole input, but for what ``progress`` holds already, and keep the new results in it."""
-        return self.tally(self._score_with_progress(_read_first(self.dialogues()), progress))
+        return self._score_if_any(self.dialogues(), partial(self._score_with_progress, progress=progress))
 
-    def _score_with_progress(
-        self, dialogues: Iterator[Dialogue] | None, progress: "Progress"
+    def _score_if_any(
+        self, dialogues: Iterable[Dialogue], score: Callable[[Iterator[Dialogue]], Iterator[DialogueScore]]
     ) -> Iterator[DialogueScore]:
-        if dialogues is None:
-            return
+        """Read the first dialogue before ``score`` loads the model, so that bad input fails at once."""
+        dialogues = iter(dialogues)
+        first = list(islice(dialogues, 1))
+        return self.tally(score(chain(first, dialogues)) if first else ())
+
+    def _score_here(self, dialogues: Iterable[Dialogue], earlier_batches: int = 0) -> Iterator[DialogueScore]:
+        from ..scoring.processes import score_on_all_cores
+
+        yield from score_on_all_cores(self.scorer, dialogues, self.arguments.role, earlier_batches)
+
+    def _score_with_progress(self, dialogues: Iterator[Dialogue], progress: "Progress") -> Iterator[DialogueScore]:
         from ..storage.digest import digest_checkpoint
 
         model = digest_checkpoint(Path(self.scorer.model.name_or_path))
