@@ -16,6 +16,7 @@ from dataset_scripts.errors import InputError
 from dataset_scripts.messages import role_of
 from dataset_scripts.options import ReadOptions
 
+from ..scoring.batching import batch_dialogues
 from ..scoring.result import NO_REPLY_BY_ROLE, UNKNOWN_WORDS, DialogueScore
 from .models import describe_model, load_scorer
 from .terminal import format_count, say
@@ -105,12 +106,14 @@ class Job:
         first = list(islice(dialogues, 1))
         return self.tally(score(chain(first, dialogues)) if first else ())
 
-    def _score_here(self, dialogues: Iterable[Dialogue], earlier_batches: int = 0) -> Iterator[DialogueScore]:
+    def _score_here(self, dialogues: Iterable[Dialogue]) -> Iterator[DialogueScore]:
         from ..scoring.processes import score_on_all_cores
 
-        yield from score_on_all_cores(self.scorer, dialogues, self.arguments.role, earlier_batches)
+        for results in score_on_all_cores(self.scorer, batch_dialogues(dialogues), self.arguments.role):
+            yield from results
 
     def _score_with_progress(self, dialogues: Iterator[Dialogue], progress: "Progress") -> Iterator[DialogueScore]:
+        from ..scoring.processes import score_on_all_cores
         from ..storage.digest import digest_checkpoint
 
         model = digest_checkpoint(Path(self.scorer.model.name_or_path))
@@ -118,7 +121,10 @@ class Job:
         settings = {"the model": model, "--role": role, "--precision": self.arguments.precision}
         progress.begin(settings, resumes=self.arguments.resume)
         yield from progress.replay(dialogues)
-        yield from progress.record(dialogues, partial(self._score_here, earlier_batches=progress.replayed_batches))
+        score = partial(
+            score_on_all_cores, self.scorer, role=self.arguments.role, earlier_batches=progress.replayed_batches
+        )
+        yield from progress.record(batch_dialogues(dialogues), score)
 
     def tally(self, results: Iterable[DialogueScore]) -> Iterator[DialogueScore]:
         """Keep what the summary says of the results."""

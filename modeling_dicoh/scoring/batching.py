@@ -9,7 +9,9 @@ from dataset_scripts.messages import Turn
 from .result import DialogueScore
 
 Item = TypeVar("Item")
+Batch = list[Dialogue]
 Scoring = Callable[[Iterable[Dialogue]], Iterable[DialogueScore]]  # It gives a result for each, in order.
+BatchScoring = Callable[[Iterable[Batch]], Iterable[list[DialogueScore]]]  # The same, a batch at a time.
 # Large enough that utterances of each length fill a matrix, small enough to need about 100 MB.
 BATCH_CHARACTERS = 400_000
 TURN_CHARACTERS = 30  # What a turn costs besides its words.
@@ -27,3 +29,8 @@ def make_batches(items: Iterable[Item], turns_of: Callable[[Item], Sequence[Turn
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def batch_dialogues(dialogues: Iterable[Dialogue]) -> Iterator[Batch]:
+    """Yield batches of dialogues, without the records that they were read from."""
+    return make_batches((Dialogue(each.id, each.turns) for each in dialogues), lambda each: each.turns)

@@ -20,22 +20,20 @@ from typing import Any, cast
 import torch
 from joblib import cpu_count
 
-from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
-from .batching import make_batches
+from .batching import Batch
 from .result import DialogueScore
 from .scorer import Scorer
 
 MOST_PROCESSES = 32  # One process reads the input, and could not keep more of them busy.
 LEAST_BATCHES_EACH, MOST_BATCHES_EACH = 2, 4
-Batch = list[Dialogue]
 
 
 def score_on_all_cores(
-    scorer: Scorer, dialogues: Iterable[Dialogue], role: str | None, earlier_batches: int = 0
-) -> Iterator[DialogueScore]:
-    """Yield what ``scorer.stream`` would. A large input gets a process for each of PyTorch's threads.
+    scorer: Scorer, batches: Iterable[Batch], role: str | None, earlier_batches: int = 0
+) -> Iterator[list[DialogueScore]]:
+    """Yield the results of each batch. A large input gets a process for each of PyTorch's threads.
 
     Processes and threads round the last digit differently. So the choice rests on the size of the whole input, which
     for a resumed run includes its ``earlier_batches``.
@@ -43,31 +41,31 @@ def score_on_all_cores(
     count = min(torch.get_num_threads(), cpu_count(), MOST_PROCESSES)  # PyTorch knows nothing of a container's quota.
     # Other systems cannot fork safely, and no system can fork a process that holds a GPU.
     if count == 1 or sys.platform != "linux" or scorer.model.device.type != "cpu":
-        yield from scorer.stream(dialogues, role=role)
+        yield from (scorer.score(batch, role=role) for batch in batches)
         return
 
     failures: list[InputError] = []
-    batches = _read_batches(dialogues, failures)
+    batches = _read_until_error(batches, failures)
     first = deque(islice(batches, LEAST_BATCHES_EACH * count))
     if earlier_batches + len(first) >= LEAST_BATCHES_EACH * count:
         read_ahead = (first.popleft() for _ in range(len(first)))  # Each is freed once it has been sent.
         with _start_workers(scorer, role, count) as workers:
             yield from _share_out(chain(read_ahead, batches), workers)
     elif not failures:  # After an early bad record the size is not known, and nothing is scored.
-        yield from scorer.stream(chain.from_iterable(first), role=role)
+        yield from (scorer.score(batch, role=role) for batch in first)
     if failures:
         raise failures[0]
 
 
-def _read_batches(dialogues: Iterable[Dialogue], failures: list[InputError]) -> Iterator[Batch]:
-    """Yield batches without their records. A bad record ends them, so that those read ahead are still scored."""
+def _read_until_error(batches: Iterable[Batch], failures: list[InputError]) -> Iterator[Batch]:
+    """Put off the error of a bad record, so that the batches that were read ahead are still scored."""
     try:
-        yield from make_batches((Dialogue(each.id, each.turns) for each in dialogues), lambda each: each.turns)
+        yield from batches
     except InputError as error:
         failures.append(error)
 
 
-def _share_out(batches: Iterable[Batch], workers: list[Connection]) -> Iterator[DialogueScore]:
+def _share_out(batches: Iterable[Batch], workers: list[Connection]) -> Iterator[list[DialogueScore]]:
     """Give each batch to the first worker that is free, and yield the results in order."""
     idle = list(workers)
     busy: dict[Any, list[DialogueScore]] = {}  # For each busy worker, the list that its results will fill.
@@ -88,11 +86,11 @@ def _share_out(batches: Iterable[Batch], workers: list[Connection]) -> Iterator[
         busy[worker] = []
         in_order.append(busy[worker])
         while in_order[0]:
-            yield from in_order.popleft()
+            yield in_order.popleft()
     for results in in_order:
         while not results:
             collect()
-        yield from results
+        yield results
 
 
 def _receive(worker: Connection) -> list[DialogueScore]:

@@ -21,7 +21,7 @@ from dataset_scripts.atomic import STAGE_PREFIX
 from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 
-from .batching import Scoring, make_batches
+from .batching import Batch, BatchScoring
 from .result import DialogueScore
 
 FORMAT_VERSION = 1
@@ -125,24 +125,17 @@ class Progress:
             self.replayed_batches += 1
             yield from (DialogueScore(**fields) for fields in batch["results"])
 
-    def record(self, dialogues: Iterable[Dialogue], score: Scoring) -> Iterator[DialogueScore]:
-        """Score dialogues, and store each batch of results before it is yielded."""
-        waiting: deque[tuple[int, str]] = deque()
+    def record(self, batches: Iterable[Batch], score: BatchScoring) -> Iterator[DialogueScore]:
+        """Score batches, and store the results of each before they are yielded."""
+        digests: deque[str] = deque()
 
-        def note_batches() -> Iterator[Dialogue]:
-            for batch in make_batches(dialogues, lambda dialogue: dialogue.turns):
-                waiting.append((len(batch), _digest(batch)))
-                yield from batch
+        def note(batch: Batch) -> Batch:
+            digests.append(_digest(batch))
+            return batch
 
-        results: list[DialogueScore] = []
-        for result in score(note_batches()):
-            results.append(result)
-            count, digest = waiting[0]
-            if len(results) == count:
-                self._store(digest, results)
-                waiting.popleft()
-                yield from results
-                results = []
+        for results in score(map(note, batches)):
+            self._store(digests.popleft(), results)
+            yield from results
 
 
 @contextmanager

@@ -10,12 +10,16 @@ from dataset_scripts import InputError
 from dataset_scripts.objects import as_dialogues
 from modeling_dicoh import Scorer
 from modeling_dicoh.scoring import batching, processes
-from modeling_dicoh.scoring.processes import score_on_all_cores
 
 from chats import orders
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 DIALOGUES = list(as_dialogues(orders()))
+
+
+def score_on_all_cores(scorer, dialogues, *options):
+    for results in processes.score_on_all_cores(scorer, batching.batch_dialogues(dialogues), *options):
+        yield from results
 
 
 @pytest.fixture(autouse=True)
