@@ -20,7 +20,7 @@ MAX_HEADER_CHARACTERS = 10_000
 def looks_like_csv(sample: Sample, options: ReadOptions) -> bool:
     """Tell whether some line near the top names a column of text and another column that is known."""
     for delimiter in DELIMITERS:
-        for row in _split_top_lines(sample.lines, delimiter):
+        for row in split_top_lines(sample.lines, delimiter):
             if is_full_header(row.cells, options):
                 return True
     return False
@@ -30,7 +30,7 @@ def read_csv(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputE
     """Yield the dialogues of a table, whose delimiter is the one that gives the best header."""
     encoding = options.encoding or source.detect_encoding()
     top_lines = list(islice(source.stream_lines(encoding), HEADER_ROWS))
-    top_rows = {delimiter: _split_top_lines(top_lines, delimiter) for delimiter in DELIMITERS}
+    top_rows = {delimiter: split_top_lines(top_lines, delimiter) for delimiter in DELIMITERS}
     headers = {}
     for delimiter, rows in top_rows.items():
         if header := find_header(rows, options):
@@ -43,7 +43,7 @@ def read_csv(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputE
     delimiter = _choose_delimiter(headers)
     header = headers[delimiter]
     quoted = delimiter != "\t" or _has_quoting(source, encoding, header)
-    body = _parse_rows(source, encoding, header, delimiter, quoted=quoted)
+    body = parse_rows(source, encoding, header, delimiter, quoted=quoted)
     layout = TextLayout("".join(top_lines[: header.number]), encoding, source.has_byte_order_mark(), delimiter, quoted)
     format_name = "tsv" if delimiter == "\t" else "csv"
     named = name_cells(body, header, f"{source.label}, line", options)
@@ -52,7 +52,7 @@ def read_csv(source: Source, options: ReadOptions) -> Iterator[Dialogue | InputE
     )
 
 
-def _split_top_lines(lines: Sequence[str], delimiter: str) -> list[Cells]:
+def split_top_lines(lines: Sequence[str], delimiter: str) -> list[Cells]:
     """Split each of the first lines by itself, so that a stray quote in a title cannot hide the header."""
     rows = []
     for number, line in enumerate(lines[:HEADER_ROWS], start=1):
@@ -74,7 +74,7 @@ def _choose_delimiter(headers: Mapping[str, Cells]) -> str:
 def _has_quoting(source: Source, encoding: str, header: Cells) -> bool:
     """Many TSV files use no quoting at all, and then a quote is just text. Every line is a whole row in those."""
     try:
-        for _ in _parse_rows(source, encoding, header, "\t", quoted=True):
+        for _ in parse_rows(source, encoding, header, "\t", quoted=True):
             pass
     except InputError:
         lines = islice(source.stream_lines(encoding), header.number, None)
@@ -82,7 +82,7 @@ def _has_quoting(source: Source, encoding: str, header: Cells) -> bool:
     return True
 
 
-def _parse_rows(source: Source, encoding: str, header: Cells, delimiter: str, *, quoted: bool) -> Iterator[Cells]:
+def parse_rows(source: Source, encoding: str, header: Cells, delimiter: str, *, quoted: bool) -> Iterator[Cells]:
     """Yield the rows below the header, each with its text."""
     row_lines: list[str] = []
 

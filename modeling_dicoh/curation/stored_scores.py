@@ -46,7 +46,13 @@ class StoredScore(BaseModel):
     warnings: list[str] | str
     breaks: list[StoredBreak] | None = None
 
-    @field_validator("score", "turn_scores", "weakest_turn", "breaks", mode="before")
+    @field_validator("score", mode="before")
+    @classmethod
+    def _read_number(cls, value: Any) -> Any:
+        """Take a spreadsheet's decimal comma too. No score is large enough for a comma to mean thousands."""
+        return json.loads(value.replace(",", ".") or "null") if isinstance(value, str) else value
+
+    @field_validator("turn_scores", "weakest_turn", "breaks", mode="before")
     @classmethod
     def _read_cell(cls, value: Any) -> Any:
         return json.loads(value or "null") if isinstance(value, str) else value

@@ -3,11 +3,13 @@
 import csv
 import json
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, TextIO, get_args, get_origin, get_type_hints
 
 from dataset_scripts.errors import InputError
+from dataset_scripts.forms.delimited import DELIMITERS, parse_rows, split_top_lines
+from dataset_scripts.forms.headers import HEADER_ROWS
 from dataset_scripts.inputs import is_unreadable
-from dataset_scripts.limits import MAX_RECORD_CHARACTERS
 from dataset_scripts.source import Source
 
 from ..plain_text import to_spreadsheet_cell
@@ -43,9 +45,11 @@ def read_score_records(source: Source) -> Iterator[tuple[str, Any]]:
     """Yield the place and the fields of each result in a score file. From CSV, every value is text."""
     try:
         encoding = source.detect_encoding()
-        first = next(filter(str.strip, source.stream_lines(encoding)), "")
-        lines = source.stream_lines(encoding)
-        records = _parse_lines(lines, source.label) if first.lstrip().startswith("{") else _parse_csv(lines, first)
+        top_lines = list(filter(str.strip, islice(source.stream_lines(encoding), HEADER_ROWS)))
+        if top_lines and not top_lines[0].lstrip().startswith("{"):
+            records = _parse_csv(source, encoding)
+        else:
+            records = _parse_lines(source.stream_lines(encoding), source.label)
         for number, record in records:
             yield f"{source.label}, line {number}", record
     except Exception as error:
@@ -63,9 +67,15 @@ def _parse_lines(lines: Iterable[str], label: str) -> Iterator[tuple[int, Any]]:
                 raise InputError(f"{label}, line {number}: not valid JSON. {REMEDY}") from None
 
 
-def _parse_csv(lines: Iterable[str], header: str) -> Iterator[tuple[int, Any]]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    reader = csv.DictReader(lines, delimiter=max(",;\t", key=header.count))
-    for row in reader:
-        if any(row.values()):
-            yield reader.line_num, row
+def _parse_csv(source: Source, encoding: str) -> Iterator[tuple[int, Any]]:
+    """Read a table that a spreadsheet may have saved again, with another delimiter or a title above it."""
+    top_lines = list(islice(source.stream_lines(encoding), HEADER_ROWS))
+    for delimiter in DELIMITERS:
+        for header in split_top_lines(top_lines, delimiter):
+            names = ["_".join(cell.lower().split()) for cell in header.cells]
+            if {"id", "score"} <= set(names):
+                for row in parse_rows(source, encoding, header, delimiter, quoted=True):
+                    if any(map(str.strip, row.cells)):
+                        yield row.number, dict(zip(names, row.cells, strict=False))
+                return
+    raise InputError(f'{source.label}: neither JSON Lines nor a table with an "id" and a "score" column. {REMEDY}')

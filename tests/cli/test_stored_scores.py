@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 import subprocess
@@ -80,6 +81,16 @@ def test_a_table_that_a_spreadsheet_saved_again(dicoh, run_filter, tmp_path):
     assert run_filter("--scores", "saved.csv") == run_filter()
 
 
+def test_a_table_with_a_title_other_headings_and_decimal_commas(dicoh, run_filter, tmp_path):
+    dicoh("score", "in.jsonl", "-o", "scores.csv")
+    header, *rows = csv.reader((tmp_path / "scores.csv").read_text().splitlines())
+    with (tmp_path / "saved.csv").open("w", newline="") as file:
+        writer = csv.writer(file, delimiter=";")
+        writer.writerows([["Scores, May"], [], [f" {name.replace('_', ' ').title()}" for name in header], ["  "]])
+        writer.writerows([name, score.replace(".", ","), *others] for name, score, *others in rows)
+    assert run_filter("--keep", 0.5, "--scores", "saved.csv") == run_filter("--keep", 0.5)
+
+
 @pytest.mark.parametrize("name", ["score-file.jsonl", "score-file.csv"])
 def test_a_score_file_of_the_first_release(run_filter, name):
     stored = ROOT / "tests/formats/1"
@@ -113,6 +124,7 @@ def test_scores_that_do_not_match_are_refused(dicoh, tmp_path, change, message, 
     ("flags", "message"),
     [
         (["--scores", "missing.jsonl"], "no such file"),
+        (["--scores", ROOT / "examples/support-log.csv"], 'nor a table with an "id" and a "score" column'),
         (["--scores", "."], "not a file"),
         (["--scores", "cut.jsonl.gz"], "cannot be read"),
         (["--scores", "scores.jsonl", "--model", "accurate"], "Leave out --model"),
