@@ -13,7 +13,6 @@ from ..evaluation.measurement import Measurement
 from ..plain_text import to_one_line
 from .arguments import add_inputs, add_model, add_pair_settings
 from .job import open_job
-from .models import describe_model, load_pair_scorer
 from .terminal import format_figure, format_interval, print_table, say
 
 HEADER = ("input", "split", "task", "measure", "count", "value", "95% interval", "length baseline", "three rules")
@@ -113,7 +112,7 @@ def run(arguments: argparse.Namespace) -> None:
             whole_turns=arguments.whole_turns,
             seed=arguments.seed,
         )
-        if scorer := load_pair_scorer(arguments):
+        if scorer := job.load_pair_scorer():
             from ..evaluation.retrieval import evaluate_retrieval
 
             results = list(evaluate_retrieval(scorer, job.sources, protocol, job.options))
@@ -121,7 +120,7 @@ def run(arguments: argparse.Namespace) -> None:
             results = list(evaluate(job.scorer, job.sources, protocol, job.options))
         print_figures(results)
         print_thresholds(results)
-        say(describe_model(arguments, scorer or job.scorer))
+        say(job.describe_model())
         for name in sorted(OVERLAP_NOTES.keys() & {result.corpus for result in results}):
             say(f"{name}: {OVERLAP_NOTES[name]} are in DailyDialog's training split.")
         if arguments.output:

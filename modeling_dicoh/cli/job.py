@@ -18,12 +18,13 @@ from dataset_scripts.options import ReadOptions
 
 from ..scoring.batching import batch_dialogues
 from ..scoring.result import NO_REPLY_BY_ROLE, UNKNOWN_WORDS, DialogueScore
-from .models import describe_model, load_scorer
+from .models import describe_model, load_pair_scorer, load_scorer
 from .terminal import format_count, say
 
 if TYPE_CHECKING:
     from dataset_scripts.source import Source
 
+    from ..reply_models.scorer import PairScorer
     from ..scoring.resuming import Progress
     from ..scoring.scorer import Scorer
 
@@ -41,6 +42,7 @@ class Job:
         self.unknown_and_broken = 0
         self.score_sum = 0.0
         self.has_wrong_role = False
+        self._model_line = ""  # Made as the model is loaded, since its folder may change during a long run.
         self.readings: list[str] = []  # How each form was read.
         self.options = ReadOptions(
             column=arguments.column,
@@ -60,7 +62,15 @@ class Job:
 
     @cached_property
     def scorer(self) -> "Scorer":
-        return load_scorer(self.arguments)
+        scorer = load_scorer(self.arguments)
+        self._model_line = describe_model(self.arguments, scorer)
+        return scorer
+
+    def load_pair_scorer(self) -> "PairScorer | None":
+        """Load the model if it is a weighting model or a Dual Encoder, and otherwise return ``None``."""
+        if scorer := load_pair_scorer(self.arguments):
+            self._model_line = describe_model(self.arguments, scorer)
+        return scorer
 
     def dialogues(self) -> Iterator[Dialogue]:
         from dataset_scripts.inputs import read_dialogues
@@ -176,7 +186,7 @@ class Job:
                     yield from bar
 
     def describe_model(self) -> str:
-        return describe_model(self.arguments, None if getattr(self.arguments, "ray", None) else self.scorer)
+        return self._model_line or describe_model(self.arguments, None)
 
     def summary(self) -> str:
         scored = self.total - self.unscored

@@ -16,7 +16,6 @@ from ..curation.weighing import make_weighted_exchanges, make_weighted_record, w
 from ..reply_models.stored_weights import Weights
 from .arguments import add_inputs, add_model
 from .job import Job, open_job
-from .models import describe_model, load_pair_scorer
 from .terminal import format_count, say
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{arguments.output}: weights are written as JSON Lines. Name the file NAME.jsonl.")
     with open_job(arguments, arguments.output) as job, open_text(arguments.output) as stream:
         replies, weight_sum = 0, 0.0
-        pair_scorer = load_pair_scorer(arguments)
+        pair_scorer = job.load_pair_scorer()
         for dialogue, weights in _weigh_dialogues(job, pair_scorer):
             replies += len(weights) - weights.count(None)
             weight_sum += sum(filter(None, weights))
@@ -71,4 +70,4 @@ def run(arguments: argparse.Namespace) -> None:
                     stream.write(json.dumps(exchange) + "\n")
         if arguments.role and job.total > 1 and not replies:
             raise InputError(f"no dialogue has a reply by {arguments.role!r}. Give --role a speaker of the input.")
-        say(f"{_summarize(job, replies, weight_sum)} {describe_model(arguments, pair_scorer or job.scorer)}")
+        say(f"{_summarize(job, replies, weight_sum)} {job.describe_model()}")

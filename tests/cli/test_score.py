@@ -1,10 +1,12 @@
 import csv
 import hashlib
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from modeling_dicoh import Scorer
 from modeling_dicoh.cli import COMMANDS, job
 from modeling_dicoh.scoring import batching
 
@@ -117,6 +119,19 @@ def test_the_summary_names_the_checkpoint_and_its_weights(dicoh, workshop, train
     output = tmp_path / ("out.html" if command == "explain" else "out.jsonl")
     outcome = dicoh(command, workshop.dialogues, "--model", trained, "--precision", "bf16", "-o", output)
     assert f"Model: {trained}, weights {digest}, in bf16." in outcome.err
+
+
+def test_the_digest_is_of_the_weights_that_were_loaded(dicoh, chats, trained, tmp_path, monkeypatch):
+    weights = shutil.copytree(trained, tmp_path / "model") / "weights.safetensors"
+    digest, score = hashlib.sha256(weights.read_bytes()).hexdigest()[:8], Scorer.score
+
+    def replace_weights_and_score(*arguments, **options):
+        weights.unlink()
+        weights.write_bytes(b"those of a later run")
+        return score(*arguments, **options)
+
+    monkeypatch.setattr(Scorer, "score", replace_weights_and_score)
+    assert f"weights {digest}." in dicoh("score", chats, "--model", weights.parent).err
 
 
 @pytest.mark.parametrize("model", ["default", "paper"])
