@@ -11,6 +11,7 @@ from modeling_dicoh.model.frozen_encoder import load_encoder
 from modeling_dicoh.model.packing import flatten
 from modeling_dicoh.model.sentence_encoder import PIECE_TOKENS, SentenceEncoder
 from modeling_dicoh.scoring.result import UNKNOWN_WORDS
+from modeling_dicoh.tokenization.lexicon import PART_CHARACTERS
 
 from chats import BROKEN, GERMAN, HOTEL, encoder_recipe, orders, write_lines
 
@@ -40,6 +41,11 @@ def test_a_long_turn_is_read_to_its_end(head):
     torch.testing.assert_close(whole, pieces)
     assert not torch.allclose(whole[0], changed[0], atol=1e-3)
     torch.testing.assert_close(changed[3], vectors(head, [milk])[0, 3])
+
+
+def test_a_turn_that_is_tokenized_in_parts_gets_the_tokenizer_s_tokens(head):
+    text = " ".join(ORDER * (3 * PART_CHARACTERS // len(" ".join(ORDER))))
+    assert head.lexicon.encode([text, ORDER[0]]) == list(map(tuple, head.tokenizer([text, ORDER[0]])["input_ids"]))
 
 
 def test_spelling_batch_mates_and_later_turns_change_nothing(head):
