@@ -10,11 +10,11 @@ from dataset_scripts.errors import InputError
 from dataset_scripts.perturbed.perturbations import Turns
 from dataset_scripts.splits import SplitRule, assign_splits, split_for_training
 
-from ..model.licence import NOT_STATED
+from ..model.licence import IS_LISTED, NOT_STATED
 from ..model.saving import CompleteFolderModel
 from ..storage.locating import is_shipped
 from ..storage.record import read_record
-from ..storage.seen import IS_LISTED, hash_dialogue, is_seen, read_seen
+from ..storage.seen import hash_dialogue, is_seen, read_seen
 
 logger = logging.getLogger(__name__)
 

@@ -14,8 +14,6 @@ from dataset_scripts.splits import text_digest
 from ..model.folder import SEEN_FILE
 from ..model.saving import CompleteFolderModel
 
-IS_LISTED = "listed"  # Marks the credit of a corpus whose hashes were kept. Format version 1 kept none.
-
 
 def hash_dialogue(utterances: Iterable[Turn]) -> int:
     """Return 64 bits of the digest of a dialogue's text."""

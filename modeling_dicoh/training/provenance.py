@@ -10,10 +10,10 @@ from dataset_scripts.perturbed.perturbations import Turns
 
 from .. import __version__
 from ..model.folder import identify_weights
-from ..model.licence import make_credit
+from ..model.licence import IS_LISTED, make_credit
 from ..model.saving import CompleteFolderModel
 from ..storage.record import FORMAT_VERSION, RunRecord
-from ..storage.seen import IS_LISTED, hash_dialogue
+from ..storage.seen import hash_dialogue
 from .recipe import FINGERPRINT_PREFIX, CorpusCredit
 from .state import Progress
 

@@ -9,7 +9,7 @@ from huggingface_hub import ModelCard
 
 from dataset_scripts.corpora import fingerprint_corpus, read_corpora
 from modeling_dicoh import DiCohForCoherence, Scorer, train
-from modeling_dicoh.model.licence import choose_licence
+from modeling_dicoh.model.licence import IS_LISTED, choose_licence, describe_terms, make_credit
 from modeling_dicoh.training.recipe_files import load_recipe
 
 from chats import ROOT, orders, write_lines
@@ -75,6 +75,12 @@ def test_a_recipe_credits_a_corpus_by_its_name_or_by_its_text(train_with_credits
         card = train_with_credits(name, {key: credit})
         assert card.data.license == "apache-2.0"
         assert r"| Drinks \| \<b\> | The café | MIT | 45 |" in card.text
+
+
+def test_a_card_names_once_what_a_first_release_s_run_and_a_later_one_both_used():
+    earlier = [make_credit("Orders", dialogues=50), make_credit("Hotels", dialogues=7)]
+    terms = describe_terms([*earlier, make_credit("Orders", dialogues=54) | {IS_LISTED: True}])
+    assert [line.split()[-2] for line in terms.splitlines()[2:5] if line] == ["7", "54"]
 
 
 def test_a_credit_for_no_corpus_is_reported(train_with_credits, caplog):

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 NOT_STATED = "not stated"
+IS_LISTED = "listed"  # Marks the credit of a corpus whose hashes were kept. Format version 1 kept none.
 PERMISSIVE = re.compile(r"mit|apache-2\.0|bsd(-[23]-clause)?|cc0(-1\.0)?|cc-by-\d\.\d|cdla-[a-z]+-\d\.\d|pddl(-1\.0)?")
 SHARE_ALIKE = re.compile(r"cc-by-sa(-\d\.\d)?")
 NON_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial")
@@ -46,8 +47,11 @@ def describe_terms(credits: Sequence[Credit]) -> str:
     lines = []
     if credits:
         lines += ["| Corpus | Credit | Licence | Training dialogues |", "|---|---|---|---|"]
+        listed = [_make_cells(credit) for credit in credits if credit.get(IS_LISTED)]
         for credit in credits:
-            cells = [escape_cell(credit[name]) for name in ("title", "authors", "licence")]
+            cells = _make_cells(credit)
+            if cells in listed and not credit.get(IS_LISTED):  # An earlier run's credit, which a later one repeats.
+                continue
             cells.append(f"{credit['dialogues']:,}" if credit.get("dialogues") else "in an earlier run")
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
@@ -62,6 +66,10 @@ def describe_terms(credits: Sequence[Credit]) -> str:
     else:
         lines.append(f"The weights are under `{licence}`, which allows commercial use. Keep the credits with them.")
     return "\n".join([*lines, "The code is under Apache-2.0."])
+
+
+def _make_cells(credit: Credit) -> list[str]:
+    return [escape_cell(credit[name]) for name in ("title", "authors", "licence")]
 
 
 def escape_cell(text: str) -> str:
