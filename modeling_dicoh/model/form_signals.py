@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .configuration_dicoh import DiCohConfig
-from .packing import PackedDialogues, offsets_in, sum_within
+from .packing import PackedDialogues, offsets_in
 from .word_overlap import rarity
 
 # A config holds these as token ids, because the model sees no text. None may be longer than three tokens.
@@ -55,6 +55,7 @@ class FormSignals:
         self.config = config
         self.words, self.lengths = batch.words, batch.utterance_lengths
         self.offsets = offsets_in(self.lengths)
+        self.owners = torch.repeat_interleave(self.lengths)  # The utterance of each token.
         self.last = self.lengths.cumsum(dim=0) - 1
         # One number for the run of one, two and three tokens that ends at each token.
         self.base = config.vocab_size + 1
@@ -69,18 +70,17 @@ class FormSignals:
         return torch.stack([feature.float() for feature in features], dim=1)
 
     def _count(self, flags: Tensor) -> Tensor:
-        return sum_within(flags.float(), self.lengths)
+        return torch.zeros(len(self.lengths), device=flags.device).index_add_(0, self.owners, flags.float())
 
     def _measure_repeats(self) -> list[Tensor]:
         """For each size of run: the share that came earlier in the utterance, their number, and the tail's share."""
-        owners = torch.repeat_interleave(self.lengths)
-        is_tail = self.lengths[owners] - self.offsets <= TAIL_TOKENS
+        is_tail = self.lengths[self.owners] - self.offsets <= TAIL_TOKENS
         hashes, size, features = self.runs[1], 1, []
         for wanted_size in REPEATED_SIZES:
             while size < wanted_size:
                 hashes = look_back(hashes, self.offsets, size) * pow(MIXER, size, 2**63) + hashes
                 size *= 2
-            keys, order = (hashes * MIXER + owners).sort(stable=True)
+            keys, order = (hashes * MIXER + self.owners).sort(stable=True)
             is_repeat = torch.zeros_like(is_tail)
             is_repeat[order[1:]] = keys[1:] == keys[:-1]
             count = self._count(is_repeat)

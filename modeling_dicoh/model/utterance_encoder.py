@@ -56,7 +56,7 @@ class UtteranceEncoder(Encoder):
 
     def _read_edges(self, words: Tensor, lengths: Tensor) -> Pooled:
         """Run the BiLSTM on the two ends of each utterance, which show its form. The middle gets no attention."""
-        if self.edge_words is None:
+        if self.edge_words is None or len(words) <= 2 * self.edge_words:
             return self._read(words, lengths)
         offsets = offsets_in(lengths)
         is_edge = (offsets < self.edge_words) | (lengths.repeat_interleave(lengths) - offsets <= self.edge_words)

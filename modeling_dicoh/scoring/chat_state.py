@@ -55,9 +55,22 @@ class ChatState:
             reader_logits = None
             if model.reader:
                 reader_logits = model.reader.judge_last_turn(batch, turn.text, self._script)
-            fields = model.head(utterances, batch, reader_logits, self._advance_lstm)
-        reason = int(fields["reason_logits"][-1].argmax()) if "reason_logits" in fields else 0
-        return float(fields["turn_scores"][-1]), reason
+            return self._judge_last_turn(utterances, batch, reader_logits)
+
+    @property
+    def _head(self) -> TurnHead:
+        return cast(TurnHead, self._runner.model.head)
+
+    def _judge_last_turn(
+        self, utterances: Utterances, batch: PackedDialogues, reader_logits: Tensor | None
+    ) -> tuple[float, int]:
+        head, last = self._head, len(batch.turns) - 1
+        reading = head.read(utterances, batch, self._advance_lstm)
+        if last == 0:
+            return float(head.judge_openings(reading, batch.turns).sigmoid()), 0
+        verdict = head.judge(reading, batch.turns[last:], batch.turns.new_tensor([last]))
+        reason = int(verdict[0, 1:].argmax()) if head.reasons else 0
+        return float(head.calibrate(verdict[:, 0], reader_logits).sigmoid()), reason
 
     def _encode(self, text: str, speaker: int) -> Encoded:
         model = self._runner.model
@@ -90,8 +103,10 @@ class ChatState:
 
     def _advance_lstm(self, vectors: Tensor, turns: Tensor, _: Tensor) -> Tensor:
         """Stand in for the dialogue's LSTM, and read only the last turn. All the others get the state before it."""
-        lstm = cast(TurnHead, self._runner.model.head).dialogue.lstm
-        before = self._lstm_state[0][0] if self._lstm_state else vectors.new_zeros(1, lstm.hidden_size)
+        lstm = self._head.dialogue.lstm
+        weights = cast(list[Tensor], lstm.all_weights[0])
+        before = self._lstm_state or (weights[0].new_zeros(1, lstm.hidden_size),) * 2
+        # The layer's own kernel would rearrange its weights first, which takes longer than one step does.
         with torch.autocast(vectors.device.type, enabled=False):
-            _, self._lstm_state = lstm(vectors[None, -1:].to(lstm.all_weights[0][0].dtype), self._lstm_state)
-        return before.expand(len(turns), -1)
+            self._lstm_state = torch.lstm_cell(vectors[-1:].to(weights[0].dtype), before, *weights)
+        return before[0].expand(len(turns), -1)

@@ -77,7 +77,7 @@ def test_strings_are_two_speakers_who_take_turns(scorer):
 
 def test_the_model_is_given_no_more_as_the_chat_grows(scorer):
     sizes, chat = [], scorer.live()
-    with scorer.model.head.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[1].words))):
+    with scorer.model.head.utterance.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0]))):
         for text in HOTEL * 10:
             chat.add(text)
     assert sizes[-1] == sizes[11]

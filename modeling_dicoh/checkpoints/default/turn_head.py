@@ -71,24 +71,13 @@ class TurnHead(nn.Module):
         self.register_buffer("calibration", torch.zeros(2))
 
     def forward(
-        self,
-        utterances: Utterances,
-        batch: PackedDialogues,
-        reader_logits: Tensor | None = None,
-        recurrence: Recurrence | None = None,
+        self, utterances: Utterances, batch: PackedDialogues, reader_logits: Tensor | None = None
     ) -> dict[str, Tensor]:
-        """Return each turn's score and the logit of their geometric mean, as fields of the model's output.
-
-        A model that has a reader gives its logit for each turn, which is blended with the head's own. A live chat
-        gives a ``recurrence`` in place of the dialogue's LSTM, because its batch lacks the earlier turns.
-        """
-        reading = self.read(utterances, batch, recurrence)
+        """Return each turn's score and the logit of their geometric mean, as fields of the model's output."""
+        reading = self.read(utterances, batch)
         turns = torch.arange(len(batch.turns), device=batch.turns.device)
         verdicts = apply_in_blocks(partial(self.judge, reading), batch.turns, turns)
-        turn_logits = verdicts[:, 0]
-        if reader_logits is not None:
-            turn_logits = turn_logits.lerp(reader_logits, self.config.reader_share)
-        turn_logits = self.calibration[0].exp() * turn_logits + self.calibration[1]
+        turn_logits = self.calibrate(verdicts[:, 0], reader_logits)
         openings = starts_of(batch.dialogue_lengths)
         turn_logits = turn_logits.index_copy(0, openings, self.judge_openings(reading, batch.turns[openings]))
 
@@ -99,8 +88,17 @@ class TurnHead(nn.Module):
             fields["reason_logits"] = verdicts[:, 1:].index_fill(0, openings, 0.0)
         return fields
 
+    def calibrate(self, logits: Tensor, reader_logits: Tensor | None) -> Tensor:
+        """Return the final logits of replies. In a model that has a reader, its logits are blended in first."""
+        if reader_logits is not None:
+            logits = logits.lerp(reader_logits, self.config.reader_share)
+        return self.calibration[0].exp() * logits + self.calibration[1]
+
     def read(self, utterances: Utterances, batch: PackedDialogues, recurrence: Recurrence | None = None) -> Reading:
-        """Compute all that depends on an utterance alone or on a context alone."""
+        """Compute all that depends on an utterance alone or on a context alone.
+
+        A live chat gives a ``recurrence`` in place of the dialogue's LSTM, because its batch lacks the earlier turns.
+        """
         means = utterances.means
         vectors = apply_in_blocks(self._make_vectors, utterances.vectors, utterances.ends, means)
         evidence = None
