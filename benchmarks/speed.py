@@ -8,7 +8,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -27,11 +26,12 @@ from workload import Texts, Workload, describe, make_parser, read_long_chats, re
 
 EXAMPLES = Path(__file__).parents[1] / "examples/conversations.jsonl"
 REPEATS = 5
+ROUNDS = 3  # The two sides of a ratio take turns this often, so that both meet the same noise.
 
 
 def time_scoring(scorer: Scorer, dialogues: Sequence[Sequence[str]]) -> float:
     """Return the seconds that the model takes to score dialogues, with no memory of the words it has tokenized."""
-    fresh = Scorer(scorer.model, scorer.tokenizer)
+    fresh = Scorer(scorer.model, scorer.tokenizer, precision=scorer.precision)
     return time_call(fresh.score, dialogues)
 
 
@@ -42,6 +42,10 @@ def time_encoder(encode: minilm.Encoder, dialogues: Sequence[Texts]) -> float:
     return time_call(encode, utterances)
 
 
+def summarize(figures: Sequence[float]) -> str:
+    return f"{median(figures):,.2f} (from {min(figures):,.2f} to {max(figures):,.2f})"
+
+
 def run_dicoh(*arguments: object) -> None:
     subprocess.run([sys.executable, "-m", "modeling_dicoh", *map(str, arguments)], check=True, capture_output=True)
 
@@ -50,48 +54,51 @@ def compare_with_minilm(scorer: Scorer, workload: Workload) -> Iterator[str]:
     """Time scoring against MiniLM's encoding of the same utterances, on ONNX Runtime and on PyTorch."""
     encoders = {"ONNX Runtime": minilm.load_onnx_encoder(), "PyTorch": minilm.load_torch_encoder()}
     for chosen in (workload.short[:1500], workload.long):
-        ours = median(time_scoring(scorer, chosen) for _ in range(REPEATS))
-        yield f"Scorer.score: {len(chosen) / ours:,.0f} dialogues/s on {describe(chosen)}"
-        for name, encode in encoders.items():
-            theirs = time_encoder(encode, chosen)
-            yield f"MiniLM, {name}: {len(chosen) / theirs:,.1f} dialogues/s; DiCoh is {theirs / ours:.1f}x as fast"
+        ratios: dict[str, list[float]] = {name: [] for name in encoders}
+        for _ in range(ROUNDS):
+            for name, encode in encoders.items():
+                ours = median(time_scoring(scorer, chosen) for _ in range(REPEATS))
+                ratios[name].append(time_encoder(encode, chosen) / ours)
+        for name in encoders:
+            yield f"times as fast as MiniLM on {name}: {summarize(ratios[name])}, on {describe(chosen)}"
 
 
 def time_checkpoints(_: Scorer, workload: Workload) -> Iterator[str]:
     """Time each shipped checkpoint in both precisions, and measure how far bf16 moves its scores."""
     for name in FOLDERS:
-        scorer = Scorer.from_pretrained(name, device="cpu")
-        count = 1500 if scorer.model.encoder.has_word_vectors else 30 if scorer.model.reader else 300
-        for kind, dialogues in (
-            ("short", workload.short),
-            ("long", Random(0).sample(workload.long, len(workload.long))),
-        ):
-            chosen = dialogues[: count if kind == "short" else count // 4]
-            rates, scores = [], []
+        loaded = Scorer.from_pretrained(name, device="cpu")
+        scorers = [Scorer(loaded.model, loaded.tokenizer, precision=precision) for precision in PRECISIONS]
+        count = 1500 if loaded.model.encoder.has_word_vectors else 20 if loaded.model.reader else 200
+        for chosen in (workload.short[:count], Random(0).sample(workload.long, len(workload.long))[: count // 4]):
+            exact, narrow = (_list_scores(scorer, chosen) for scorer in scorers)  # This warms them up too.
+            rates: dict[str, list[float]] = {precision: [] for precision in PRECISIONS}
+            for scorer in scorers * ROUNDS:
+                rates[scorer.precision].append(len(chosen) / time_scoring(scorer, chosen))
+            yield f"{name}, {describe(chosen)}:"
             for precision in PRECISIONS:
-                fresh = Scorer(scorer.model, scorer.tokenizer, precision=precision)
-                Scorer(scorer.model, scorer.tokenizer, precision=precision).score(dialogues[-len(chosen) // 5 :])
-                start = time.perf_counter()
-                results = fresh.score(chosen)
-                rates.append(f"{len(chosen) / (time.perf_counter() - start):,.1f} in {precision}")
-                scores.append(np.array([score for result in results for score in result.turn_scores or [result.score]]))
-            errors, threshold = abs(scores[0] - scores[1]), scorer.model.config.threshold
-            crossed = np.mean((scores[0] < threshold) != (scores[1] < threshold))
-            yield f"{name}, {describe(chosen)}: dialogues/s {', '.join(rates)}"
+                yield f"  dialogues/s in {precision}: {summarize(rates[precision])}"
+            errors, threshold = abs(exact - narrow), loaded.model.config.threshold
+            crossed = np.mean((exact < threshold) != (narrow < threshold))
             yield f"  bf16's error: mean {errors.mean():.4f}, most {errors.max():.3f}; {crossed:.2%} of flags change"
+
+
+def _list_scores(scorer: Scorer, dialogues: Sequence[Texts]) -> np.ndarray:
+    return np.array([score for result in scorer.score(dialogues) for score in result.turn_scores or [result.score]])
 
 
 def time_file_to_file(_: Scorer, workload: Workload) -> Iterator[str]:
     """Time ``dicoh score`` on a large file, on one core and on all, with its start-up."""
     chosen, cores = workload.short[:100_000], torch.get_num_threads()
-    seconds = {}
+    rates: dict[int, list[float]] = {1: [], cores: []}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "in.jsonl")
         path.write_text("".join(json.dumps({"utterances": utterances}) + "\n" for utterances in chosen))
-        for count in (1, cores):
-            seconds[count] = time_call(run_dicoh, "score", path, "-o", Path(folder, "out.jsonl"), "--threads", count)
-            yield f"from file to file, --threads {count}: {len(chosen) / seconds[count]:,.0f}/s on {describe(chosen)}"
-    yield f"{cores} cores over one: {seconds[1] / seconds[cores]:.2f}x"
+        for count in list(rates) * ROUNDS:
+            seconds = time_call(run_dicoh, "score", path, "-o", Path(folder, "out.jsonl"), "--threads", count)
+            rates[count].append(len(chosen) / seconds)
+    for count, found in rates.items():
+        yield f"dialogues/s from file to file, --threads {count}: {summarize(found)}, on {describe(chosen)}"
+    yield f"{cores} cores over one: {summarize(np.divide(rates[cores], rates[1]).tolist())}"
 
 
 def time_live_chats(scorer: Scorer, workload: Workload) -> Iterator[str]:
