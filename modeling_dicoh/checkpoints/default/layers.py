@@ -195,9 +195,11 @@ class AttentiveBiLSTM(nn.Module):
             return (states[:, 0].float() for states in _run_in_stretches(lstm, stretches))
 
         directions = [(self.forward_lstm, rows), (self.backward_lstm, rows.flip(0))]
-        logits = []
-        for direction, vector in zip(directions, self.attention.weight[0].chunk(2), strict=True):
-            logits.append(torch.cat([(states * vector).sum(1) for states in read(*direction)]))
+        # Filled in place, because small results that are kept between large ones leave the heap full of holes.
+        logits = torch.empty(2, len(rows), device=table.device)
+        for side, vector in enumerate(self.attention.weight[0].chunk(2)):
+            for start, states in zip(range(0, len(rows), MAX_KERNEL_STEPS), read(*directions[side]), strict=True):
+                logits[side, start : start + len(states)] = (states * vector).sum(1)
         weights = (logits[0] + logits[1].flip(0)).softmax(dim=0)
 
         vectors, ends = [], []
