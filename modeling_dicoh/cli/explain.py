@@ -137,7 +137,8 @@ def _write_report(job: Job, output: Path) -> None:
     with open_text(output) as stream:
         report = render_report(job.scorer, scored, request)
         stream.write(report.page)
-    say(f"{job.summary()} The report shows the worst {report.shown:,}.")
+    shown = "them all" if report.shown == job.total else f"the worst {report.shown:,}"
+    say(f"{job.summary()} The report shows {shown}.")
     if report.hidden:
         with_break = report.shown + report.hidden
         say(f"It leaves out {report.hidden:,} that have a break. For all of them, add --show {with_break}.")
@@ -168,6 +169,8 @@ def _write_sheet(job: Job, output: Path) -> None:
     say(job.summary())
     if causes:
         say(f"Not drawn from: {causes}.")
+    if sample.is_all_held_out:
+        say("These are all held out from training: evaluate can use this sheet, but train needs one of new dialogues.")
     say(
         f"The sheet has {format_count(len(sample.drawn), 'dialogue')}: {sample.near_count:,} near the threshold, and "
         f'the rest at random. In the {to_rate:,} rows marked "to_rate", set "turn_rating" to 1 (good) or 0 (bad).'

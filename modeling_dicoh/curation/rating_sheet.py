@@ -12,7 +12,7 @@ from dataset_scripts.dialogue import Dialogue
 from dataset_scripts.errors import InputError
 from dataset_scripts.messages import UNSPOKEN_ROLES, is_tool_result, is_visible, role_of
 from dataset_scripts.ratings import RATING_COLUMN
-from dataset_scripts.splits import text_digest
+from dataset_scripts.splits import hold_out, text_digest
 
 from ..plain_text import to_one_line
 from ..scoring.result import UNKNOWN_WORDS, DialogueScore
@@ -46,6 +46,11 @@ class Sample:
     @property
     def near_count(self) -> int:
         return sum(group.name == NEAR for _, group in self.drawn)
+
+    @property
+    def is_all_held_out(self) -> bool:
+        """Whether training would set every dialogue aside. So it is when the model was trained on all the others."""
+        return not hold_out([dialogue for dialogue, _ in self.drawn], 2, "hash")[0]
 
 
 def draw_sample(

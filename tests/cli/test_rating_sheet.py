@@ -175,6 +175,14 @@ def test_from_a_half_filled_sheet_to_a_model_that_filters(dicoh, pile, sheet, tm
     assert f"the ratings of {seen} dialogues that it was trained on are left out" in messages
     outcome = dicoh("explain", pile, "-o", tmp_path / "next.csv", "--model", tuned)
     assert f"The sheet has {54 - seen} dialogues" in outcome.err
+    assert "all held out" not in outcome.err
+
+
+def test_a_sheet_that_cannot_be_trained_on_says_so_before_it_is_rated(dicoh, workshop, trained, tmp_path):
+    sheet = tmp_path / "sheet.csv"
+    assert "all held out" in dicoh("explain", workshop.dialogues, "--model", trained, "-o", sheet).err
+    outcome = dicoh("train", fill(sheet, lambda _: 1), "-o", tmp_path / "tuned", "--model", trained)
+    assert "each is too short or held out" in outcome.err
 
 
 @pytest.mark.parametrize(("sign", "words"), [(1, "from 0.500 to 1.000"), (-1, "The model got worse")])

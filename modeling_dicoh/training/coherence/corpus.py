@@ -155,7 +155,7 @@ def check_corpora(corpora: Sequence[Corpus], recipe: Recipe) -> None:
     )
     for corpus in corpora:
         if not corpus.train:
-            raise InputError(f"{corpus.name}: no dialogues to train on (a test split is never trained on). {remedy}")
+            raise InputError(f"{corpus.name}: no dialogues to train on, as each is too short or held out. {remedy}")
         if recipe.reader_only and not corpus.rating_count:
             raise InputError(
                 f"{corpus.name}: it has no turn ratings, and a reader learns only from those. Leave it out."
