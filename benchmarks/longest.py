@@ -25,22 +25,25 @@ PIECES = {
     "ligatures": ["\ufdfa"],  # Normalising makes 18 characters of this one. None makes more.
     "compounds": ["⨌", "⁗", "㏂"],  # It makes four tokens of each of these.
 }
+TEXTS = ["short", *PIECES]  # The first shows what the model itself takes.
 
 
-def make_text(pieces: list[str]) -> str:
-    return "".join(Random(0).choices(pieces, k=MAX_TURN_CHARACTERS))[:MAX_TURN_CHARACTERS]
+def make_text(name: str) -> str:
+    if name == "short":
+        return "It rained."
+    return "".join(Random(0).choices(PIECES[name], k=MAX_TURN_CHARACTERS))[:MAX_TURN_CHARACTERS]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--models", nargs="+", default=["default"])
-    parser.add_argument("--texts", nargs="+", choices=PIECES, default=list(PIECES))
+    parser.add_argument("--texts", nargs="+", choices=TEXTS, default=TEXTS)
     arguments = parser.parse_args()
     for model in arguments.models:
         for name in arguments.texts:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "in.jsonl")
-                path.write_text(json.dumps({"utterances": ["Tell me all about it.", make_text(PIECES[name])]}) + "\n")
+                path.write_text(json.dumps({"utterances": ["Tell me all about it.", make_text(name)]}) + "\n")
                 start = time.perf_counter()
                 megabytes = measure_peak("score", path, "--model", model)
             print(f"{model}, {name}: {megabytes:,.0f} MB, {time.perf_counter() - start:.0f} s", flush=True)
