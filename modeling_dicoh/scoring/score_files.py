@@ -45,9 +45,10 @@ def read_score_records(source: Source) -> Iterator[tuple[str, Any]]:
     """Yield the place and the fields of each result in a score file. From CSV, every value is text."""
     try:
         encoding = source.detect_encoding()
-        top_lines = list(filter(str.strip, islice(source.stream_lines(encoding), HEADER_ROWS)))
-        if top_lines and not top_lines[0].lstrip().startswith("{"):
-            records = _parse_csv(source, encoding)
+        top_lines = list(islice(source.stream_lines(encoding), HEADER_ROWS))
+        first = next(filter(str.strip, top_lines), None)
+        if first and not first.lstrip().startswith("{"):
+            records = _parse_csv(source, encoding, top_lines)
         else:
             records = _parse_lines(source.stream_lines(encoding), source.label)
         for number, record in records:
@@ -67,9 +68,8 @@ def _parse_lines(lines: Iterable[str], label: str) -> Iterator[tuple[int, Any]]:
                 raise InputError(f"{label}, line {number}: not valid JSON. {REMEDY}") from None
 
 
-def _parse_csv(source: Source, encoding: str) -> Iterator[tuple[int, Any]]:
+def _parse_csv(source: Source, encoding: str, top_lines: list[str]) -> Iterator[tuple[int, Any]]:
     """Read a table that a spreadsheet may have saved again, with another delimiter or a title above it."""
-    top_lines = list(islice(source.stream_lines(encoding), HEADER_ROWS))
     for delimiter in DELIMITERS:
         for header in split_top_lines(top_lines, delimiter):
             names = ["_".join(cell.lower().split()) for cell in header.cells]
