@@ -1,4 +1,5 @@
 import pickle
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -76,10 +77,11 @@ def test_strings_are_two_speakers_who_take_turns(scorer):
 
 
 def test_the_model_is_given_no_more_as_the_chat_grows(scorer):
-    sizes, chat = [], scorer.live()
-    with scorer.model.head.utterance.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0]))):
+    chat, head = scorer.live(), scorer.model.head
+    with patch.object(head, "read", wraps=head.read) as read:
         for text in HOTEL * 10:
             chat.add(text)
+    sizes = [len(call.args[1].words) for call in read.call_args_list]
     assert sizes[-1] == sizes[11]
 
 
